@@ -16,8 +16,6 @@ from dtsxpy.errors import DtsError, from_os_error
 from dtsxpy.model.pipeline import Port
 from dtsxpy.runtime.task import Context
 
-_TINY_BYTES = 4096
-
 
 def pump(graph: Graph, context: Context) -> None:
     # Threads stop before the resources that they use are closed.
@@ -75,7 +73,7 @@ class _Pump:
             batches = self.operators[component].produce()
             if isinstance(batches, Generator):
                 self.threads.callback(batches.close)
-            return Worker(self.threads).read_ahead(batches, lambda batch: batch.frame.estimated_size() < _TINY_BYTES)
+            return Worker(self.threads).read_ahead(batches, lambda batch: batch.frame.estimated_size())
 
     def send(self, sender: Component, batches: Iterable[Batch]) -> None:
         rows, cap = self.context.node.rows, self.context.run.options.batch_rows

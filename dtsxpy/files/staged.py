@@ -73,10 +73,10 @@ class StagedFile:
             raise OSError(error.errno, error.strerror or str(error), str(self.path)) from None
 
     def start_flush(self) -> None:
-        """Lets the disk work while more is computed, so that `flush` has less to wait for."""
+        """Lets the disk work while more is computed, and frees the cache of what it has, for the next bytes to use."""
         if sys.platform == "linux" and (end := self.stream.tell()) - self._flush_started > _FLUSH_BYTES:
             with suppress(OSError):
-                os.posix_fadvise(self.stream.fileno(), self._flush_started, 0, os.POSIX_FADV_DONTNEED)
+                os.posix_fadvise(self.stream.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
             self._flush_started = end
 
     def flush(self) -> None:

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 _FIELDS = "event,computer,operator,source,sourceid,executionid,starttime,endtime,datacode,databytes,message"
 _ENDS_ITS_LINE = ("PackageStart", "PackageEnd", "OnError", "OnWarning", "OnInformation")
-_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_NOT_IN_XML = "[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]"  # Slow to compile, and seldom used.
 # Packages that run side by side often log to the same place.
 _WRITING = threading.Lock()
 
@@ -107,7 +107,9 @@ class XmlLog(LogWriter):
     def write(self, entry: LogEntry) -> None:
         fields = entry.fields()
         ordered = {"event": "", "message": ""} | fields
-        elements = (f"<{name}>{escape(_NOT_IN_XML.sub('?', text), False)}</{name}>" for name, text in ordered.items())
+        elements = (
+            f"<{name}>{escape(re.sub(_NOT_IN_XML, '?', text), False)}</{name}>" for name, text in ordered.items()
+        )
         self._insert(f"<record>{''.join(elements)}</record>", self._RUN_END + self._FILE_END)
 
     def _insert(self, text: str, before: str) -> None:

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from dtsxpy.values.columns import choose, mend
+from dtsxpy.values.columns import mend
 from dtsxpy.values.types import WSTR
 
 _MANY_TEXTS = 20_000
@@ -10,44 +10,33 @@ _SAMPLE = 100
 
 
 def upper(text: str) -> str:
-    return text.upper() if text.isascii() else "".join(_single(each, each.upper()) for each in text)
+    return text.upper() if text.isascii() else "".join(_single(each.upper(), each.title(), each) for each in text)
 
 
 def lower(text: str) -> str:
-    return text.lower() if text.isascii() else "".join(_single(each, each.lower()) for each in text)
+    return text.lower() if text.isascii() else "".join(_single(each.lower(), each) for each in text)
 
 
-def _single(character: str, changed: str) -> str:
-    return changed if len(changed) == 1 else character
+def _single(*spellings: str) -> str:
+    return next(each for each in spellings if len(each) == 1)
 
 
 def upper_column(texts: pl.Series) -> pl.Series:
-    if len(texts) >= _MANY_TEXTS and _is_western(texts.head(_SAMPLE)) and (raised := _western_upper(texts)) is not None:
-        return raised
+    if len(texts) >= _MANY_TEXTS and not texts.head(_SAMPLE).str.join().item().isascii():
+        return _upper_by_arrow(texts)
     quick = texts.str.to_uppercase()
     return mend(quick, quick.str.len_chars() != texts.str.len_chars(), upper, [texts], WSTR).values
 
 
-def _is_western(texts: pl.Series) -> bool:
-    return texts.str.contains(r"[\xc0-\xff]").any() and not texts.str.contains(r"[^\x00-\xff]").any()
+def _upper_by_arrow(texts: pl.Series) -> pl.Series:
+    """Three times as fast as Polars past ASCII, but slow to import. Arrow raises `ß` to `ẞ`."""
+    import pyarrow.compute
 
-
-def _western_upper(texts: pl.Series) -> pl.Series | None:
-    """Polars is slow past ASCII. In the UTF-8 of Latin-1 a capital differs in one bit, except for `µ` and `ÿ`."""
-    import numpy as np
-
-    data = bytearray(texts.fill_null("").str.join("\0").cast(pl.Binary).item()).upper()
-    codes = np.frombuffer(data, np.uint8)
-    seconds = np.flatnonzero(codes >= 0xC2) + 1
-    points = (codes[seconds - 1].astype(np.uint16) - 0xC2) * 0x40 + codes[seconds]
-    if ((points >= ord("ÿ")) | (points == ord("µ"))).any():
-        return None
-    codes[seconds[(points >= ord("à")) & (points != ord("÷"))]] -= 0x20
-    joined = pl.Series(texts.name, [bytes(data)]).cast(pl.String)
-    raised = joined.str.split("\0").explode()
-    if len(raised) != len(texts):
-        return None
-    return choose(texts.is_null(), None, raised) if texts.has_nulls() else raised
+    array = pyarrow.compute.utf8_upper(texts.to_arrow())
+    raised = pl.Series(texts.name, array)
+    if "ẞ".encode()[0] not in array.buffers()[-1].to_pybytes():
+        return raised
+    return mend(raised.str.replace_many(["ẞ"], ["ß"]), texts.str.contains_any(["ẞ"]), upper, [texts], WSTR).values
 
 
 def lower_column(texts: pl.Series) -> pl.Series:

@@ -1,6 +1,5 @@
 """Converts whole columns. A kernel does the plain rows fast; casts.py decides every row that it doubts."""
 
-import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, partial
@@ -12,7 +11,6 @@ from dtsxpy.values.casts import converter, reports_lost_fraction
 from dtsxpy.values.columns import (
     Checked,
     by_value,
-    choose,
     divide_toward_zero,
     dtype_of,
     from_units,
@@ -21,8 +19,10 @@ from dtsxpy.values.columns import (
     series_of,
     ticks_of,
     units_of,
+    unless,
     wide,
 )
+from dtsxpy.values.date_columns import day_text, parsed_moments, timestamp_text
 from dtsxpy.values.faults import Fault, ValueFault
 from dtsxpy.values.formatting import to_text
 from dtsxpy.values.locales import EN_US, Locale
@@ -45,9 +45,7 @@ from dtsxpy.values.types import (
 _EXACT = INTEGERS | DECIMALS
 _WIDEST_UNITS = 10**38 - 1
 _SURE_DECIMALS = 18
-_WORTH_A_TABLE = 20_000
 _GUID = r"^\{?[0-9A-Fa-f]{8}(-[0-9A-Fa-f]{4}){3}-[0-9A-Fa-f]{12}\}?$"
-_CLOCK = r"(?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9]"
 # In a loop over tiny files, a kernel costs more than converting these one by one.
 _FEW_VALUES = 4
 
@@ -103,7 +101,7 @@ def text_column(values: pl.Series, type: DataType, locale: Locale = EN_US) -> pl
     if kind in INTEGERS:
         return values.cast(pl.String)
     if kind is DT.DBDATE:
-        return _day_text(values.to_physical())
+        return day_text(values.to_physical())
     if kind is DT.BOOL:
         return pl.Series(["False", "True"]).gather(values.cast(pl.UInt32))
     if kind in BINARIES:
@@ -111,7 +109,7 @@ def text_column(values: pl.Series, type: DataType, locale: Locale = EN_US) -> pl
     if kind in DECIMALS:
         return _decimal_text(values, type, locale)
     if kind in (DT.DBTIMESTAMP, DT.DBTIMESTAMP2):
-        return _timestamp_text(values, type)
+        return timestamp_text(values, type)
     single = partial(to_text, type=type, locale=locale)
     if kind in FLOATS:
         whole = (values == values.floor()) & (values.abs() < 1e7)
@@ -132,38 +130,6 @@ def _decimal_text(values: pl.Series, type: DataType, locale: Locale) -> pl.Serie
     return text if locale.decimal_mark == "." else text.str.replace(".", locale.decimal_mark, literal=True)
 
 
-def _day_text(days: pl.Series) -> pl.Series:
-    """Spelling a date is slow, and a column seldom spans as many days as it has rows."""
-    first: Value = days.min()
-    last: Value = days.max()
-    if first is None or last - first > len(days):
-        return days.cast(pl.Date).cast(pl.String)
-    return pl.int_range(first, last + 1, eager=True).cast(pl.Date).cast(pl.String).gather(days - first)
-
-
-def _clock_text(seconds: pl.Series) -> pl.Series:
-    return (seconds * 10**9).cast(pl.Time).dt.to_string(" %H:%M:%S")
-
-
-@cache
-def _all_clock_texts() -> pl.Series:
-    return _clock_text(pl.int_range(86400, eager=True))
-
-
-def _timestamp_text(values: pl.Series, type: DataType) -> pl.Series:
-    ticks = ticks_of(values, type.kind)
-    of_day = ticks % temporal.DAY // temporal.SECOND
-    clocks = _all_clock_texts().gather(of_day) if len(ticks) > _WORTH_A_TABLE else _clock_text(of_day)
-    seconds = _day_text(ticks // temporal.DAY) + clocks
-    fraction = ticks % temporal.SECOND
-    if not type.fraction_digits or (type.kind is DT.DBTIMESTAMP and not fraction.max()):
-        return seconds
-    digits = fraction.cast(pl.String).str.zfill(7)
-    if type.kind is DT.DBTIMESTAMP:
-        return choose(fraction == 0, seconds, seconds + "." + digits + "00")
-    return seconds + "." + digits.str.head(type.scale)
-
-
 def _kernel(
     values: pl.Series, source: DataType, target: DataType, locale: Locale, fast_parse: bool
 ) -> pl.Series | None:
@@ -174,7 +140,7 @@ def _kernel(
     if have in TEXTS:
         return _parsed(values, target, locale, fast_parse)
     if have in BINARIES and want in BINARIES:
-        return _unless(values.bin.size() > target.length, values) if target.length else values
+        return unless(values.bin.size() > target.length, values) if target.length else values
     if have in INTEGERS and want in INTEGERS:
         return values.cast(dtype_of(target), strict=False)
     if have in _EXACT and want in _EXACT:
@@ -184,20 +150,16 @@ def _kernel(
     if have in NUMBERS and want in FLOATS:
         # Through text a decimal is rounded once, and correctly.
         floats = (values.cast(pl.String) if have in DECIMALS else values).cast(pl.Float64).cast(dtype_of(target))
-        return _unless(~floats.is_finite(), floats)
+        return unless(~floats.is_finite(), floats)
     if have in FLOATS and want in INTEGERS:
         return values.cast(pl.Float64).round(0, "half_to_even").cast(dtype_of(target), strict=False)
     if have is DT.R8 and want in DECIMALS:
         # The shortest text of a float equals its 15 significant digits whenever it has no more than those.
         text = values.cast(pl.String)
-        return _parsed_decimal(_unless(text.str.len_bytes() > 16, text), target)
+        return _parsed_decimal(unless(text.str.len_bytes() > 16, text), target)
     if have in DATES and want in DATES - {DT.DBTIMESTAMPOFFSET}:
         return _from_ticks(ticks_of(values, have), target)
     return None
-
-
-def _unless(doubtful: pl.Series, values: pl.Series) -> pl.Series:
-    return choose(doubtful, None, values) if doubtful.any() else values
 
 
 def _longest(lengths: pl.Series) -> int:
@@ -221,12 +183,12 @@ def _fitting_text(text: pl.Series, source: DataType, target: DataType) -> pl.Ser
     if narrow and not utf8:
         proven = source.kind in (DT.STR, DT.TEXT) and source.code_page == target.code_page
         if not (proven and code_pages.is_single_byte(target.code_page)) and (sizes != text.str.len_chars()).any():
-            text = _unless(text.str.contains(_outside_code_page(target.code_page)), text)
+            text = unless(text.str.contains(_outside_code_page(target.code_page)), text)
     if target.kind not in STRINGS or not target.length or _longest(sizes) <= target.length:
         return text
     if not utf8:
         sizes = text.str.len_chars() + text.str.count_matches(r"[\x{10000}-\x{10ffff}]")
-    return _unless(sizes > target.length, text)
+    return unless(sizes > target.length, text)
 
 
 def rescaled(units: pl.Series, scale: int, target: DataType) -> pl.Series | None:
@@ -245,7 +207,7 @@ def rescaled(units: pl.Series, scale: int, target: DataType) -> pl.Series | None
         units = floor + ((excess > 0) | ((excess == 0) & (floor % wide(2) == 1))).cast(pl.Int128)
     lowest, highest = target.bounds
     if lowest == 0 or magnitude(units) > highest:
-        units = _unless((units < wide(lowest)) | (units > wide(highest)), units)
+        units = unless((units < wide(lowest)) | (units > wide(highest)), units)
     return from_units(units, target)
 
 
@@ -257,14 +219,14 @@ def _parsed(text: pl.Series, target: DataType, locale: Locale, fast_parse: bool)
         return text.str.strip_chars(" ").cast(dtype_of(target), strict=False) if padded else integers
     if kind in NUMBERS:
         if locale.decimal_mark != ".":
-            text = _unless(text.str.contains(".", literal=True), text)
+            text = unless(text.str.contains(".", literal=True), text)
             text = text.str.replace(locale.decimal_mark, ".", literal=True)
         if kind in DECIMALS:
             return _parsed_decimal(text, target)
         floats = text.cast(pl.Float64, strict=False).cast(dtype_of(target))
-        return _unless(~floats.is_finite(), floats)
+        return unless(~floats.is_finite(), floats)
     if kind is DT.GUID:
-        return _unless(~text.str.contains(_GUID), "{" + text.str.strip_chars("{}").str.to_uppercase() + "}")
+        return unless(~text.str.contains(_GUID), "{" + text.str.strip_chars("{}").str.to_uppercase() + "}")
     if kind in DATES - {DT.DBTIMESTAMPOFFSET}:
         return _parsed_dates(text, target, locale, fast_parse)
     return None
@@ -273,10 +235,10 @@ def _parsed(text: pl.Series, target: DataType, locale: Locale, fast_parse: bool)
 def _parsed_decimal(text: pl.Series, target: DataType) -> pl.Series | None:
     scale = target.fraction_digits
     if 0 < scale <= 2 and _has_point_at(text, -scale - 1):
-        return rescaled(units_of(text.cast(pl.Decimal(38, scale), strict=False)), scale, target)
+        return text.cast(pl.Decimal(len(str(target.bounds[1] + 1)) - 1, scale), strict=False).cast(dtype_of(target))
     # Polars rounds where SSIS cuts. Text this short, with no exponent, has nothing to round at this scale.
     scale = min(max(_longest(text.str.len_bytes()), target.fraction_digits), _SURE_DECIMALS)
-    text = _unless((text.str.len_bytes() > scale + 1) | text.str.contains_any(["e", "E"]), text)
+    text = unless((text.str.len_bytes() > scale + 1) | text.str.contains_any(["e", "E"]), text)
     return rescaled(units_of(text.cast(pl.Decimal(38, scale), strict=False)), scale, target)
 
 
@@ -286,33 +248,16 @@ def _has_point_at(text: pl.Series, index: int) -> bool:
 
 
 def _parsed_dates(text: pl.Series, target: DataType, locale: Locale, fast_parse: bool) -> pl.Series | None:
-    """Takes the form of the first value for the form of all. Polars alone would read `20-1-2` as the year 20."""
-    first = str(text.drop_nulls()[0])
-    day, clock = "%Y-%m-%d", ""
-    shape = "[0-9]{4}-[0-9]{2}-[0-9]{2}"
-    local = re.match(r"\d\d?([-/.])\d\d?\1\d{4}", first)
-    if local and not fast_parse and locale.date_order in ("DMY", "MDY"):
-        day = local[1].join("%Y" if letter == "Y" else f"%{letter.lower()}" for letter in locale.date_order)
-        shape = f"[0-9]{{1,2}}[{local[1]}][0-9]{{1,2}}[{local[1]}][0-9]{{4}}"
-    if timed := re.search(r"([ T])\d\d:\d\d:\d\d", first):
-        clock, shape = f"{timed[1]}%H:%M:%S%.f", rf"{shape}{timed[1]}{_CLOCK}(?:\.[0-9]{{1,6}}0{{0,3}})?"
-    if not re.fullmatch(shape, first):
-        return None
-    if day == "%Y-%m-%d" and not clock:
-        # Cheaper than the pattern: at this length no other spelling that Polars takes gives a year from 1000 on.
-        dates = _unless(text.str.len_bytes() != 10, text).str.to_date(day, strict=False, cache=False)
-        days = dates.to_physical()
-        dates = _unless((days < -354285) | (days > temporal.LATEST // temporal.DAY), dates)
-        return dates if target.kind is DT.DBDATE else _from_ticks(ticks_of(dates, DT.DBDATE), target)
-    text = _unless(~text.str.contains(f"^{shape}$"), text)
-    moments = text.str.to_datetime(day + clock, time_unit="us", strict=False, cache=False)
-    return _from_ticks(ticks_of(moments, DT.DBTIMESTAMP), target)
+    moments = parsed_moments(text, None if fast_parse else locale.date_order)
+    if moments is None or (moments.dtype == pl.Date and target.kind is DT.DBDATE):
+        return moments
+    return _from_ticks(ticks_of(moments, DT.DBDATE if moments.dtype == pl.Date else DT.DBTIMESTAMP), target)
 
 
 def _from_ticks(ticks: pl.Series, target: DataType) -> pl.Series:
     surplus = ticks % 10 ** (7 - target.fraction_digits)
     doubtful = (ticks < temporal.earliest(target.kind)) | (ticks > temporal.LATEST)
-    ticks = _unless(doubtful | (surplus != 0) if reports_lost_fraction(target) else doubtful, ticks - surplus)
+    ticks = unless(doubtful | (surplus != 0) if reports_lost_fraction(target) else doubtful, ticks - surplus)
     if target.kind is DT.DBDATE:
         return (ticks // temporal.DAY).cast(pl.Int32).cast(pl.Date)
     return (ticks // 10).cast(pl.Datetime("us")) if dtype_of(target).is_temporal() else ticks

@@ -71,6 +71,10 @@ def choose(condition: pl.Series, chosen: pl.Series | None, otherwise: pl.Series 
     return pl.select(pl.when(condition).then(chosen).otherwise(otherwise)).to_series()
 
 
+def unless(doubtful: pl.Series, values: pl.Series) -> pl.Series:
+    return choose(doubtful, None, values) if doubtful.any() else values
+
+
 def faults_where(mask: pl.Series, fault: Fault) -> pl.Series | None:
     return mask.fill_null(False).cast(pl.UInt8) * fault.value if mask.any() else None
 

@@ -105,7 +105,7 @@ class _Reading(Operator):
                 if column.type.kind in DATES
             }
             with ExitStack() as thread:
-                for chunk in Worker(thread).read_ahead(self.reader.chunks()):
+                for chunk in Worker(thread).read_ahead(self.reader.chunks(), lambda each: each.fields.estimated_size()):
                     context.task.node.fraction = (done + self.reader.fraction) / len(self.files)
                     yield from self.convert(chunk, file)
 

@@ -21,7 +21,7 @@ from dtsxpy.dataflow.transforms.lookup_references import (
 )
 from dtsxpy.errors import PackageError
 from dtsxpy.values.cells import convert_cells, explain_cells
-from dtsxpy.values.columns import choose
+from dtsxpy.values.columns import choose, with_series
 from dtsxpy.values.faults import shown
 from dtsxpy.values.tables import Table, TableStream
 
@@ -105,10 +105,10 @@ class Lookup(RowTransform):
             values = choose(found, values, frame[column.lineage_id]) if column.writable else values
             copied.append(values.alias(column.lineage_id))
         if self.no_match_output is None:
-            yield Batch(output, errors.kept(frame.with_columns(copied)))
+            yield Batch(output, errors.kept(with_series(frame, copied)))
             return
         redirected = errors.redirected
-        yield Batch(output, frame.with_columns(copied).filter(found if redirected is None else found & ~redirected))
+        yield Batch(output, with_series(frame, copied).filter(found if redirected is None else found & ~redirected))
         if self.no_match_output.id in self.setup.attached:
             yield Batch(self.no_match_output, frame.filter(~found))
 

@@ -58,7 +58,7 @@ class FullCache:
     """Keys compare exactly, NULL matches NULL, and the first of equal keys wins."""
 
     def __init__(self, table: Table, keys: Sequence[tuple[Column, str]], wanted: Sequence[str]) -> None:
-        self.lineage_ids = {str(index): pl.col(column.lineage_id) for index, (column, _) in enumerate(keys)}
+        self.lineage_ids = {str(index): column.lineage_id for index, (column, _) in enumerate(keys)}
         stored, values = select(table, [name for _, name in keys]), select(table, wanted)
         usable, converted = pl.repeat(True, table.frame.height, eager=True), []
         for (column, _), source, series in zip(keys, stored.columns, stored.frame, strict=True):
@@ -77,7 +77,8 @@ class FullCache:
         self.index = KeyIndex(distinct.drop("row"))
 
     def match(self, frame: pl.DataFrame) -> Matches:
-        return _gathered(self.values, self.index.positions(frame.select(**self.lineage_ids)))
+        keys = frame_of({name: frame[lineage_id] for name, lineage_id in self.lineage_ids.items()}, frame.height)
+        return _gathered(self.values, self.index.positions(keys))
 
 
 class QueriedReference:

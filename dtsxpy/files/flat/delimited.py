@@ -14,6 +14,7 @@ from dtsxpy.files.flat.rows import Rows, lines_of, text_schema, without_line_end
 from dtsxpy.files.flat.scanner import Scanner
 
 _FITS_IN_CACHE = 1 << 16
+_LARGE_CHUNK = 8 << 20
 # Polars would take these for a BOM or for compressed data.
 _MISLEADING_STARTS = (b"x", b"(", b"\x1f", b"\xef")
 
@@ -103,8 +104,10 @@ class DelimitedSplitter:
 
 
 def _holds_pair(data: bytes, pair: bytes) -> bool:
-    """`pair in data`, six times as fast on a large chunk."""
-    if len(data) < 8 * _FITS_IN_CACHE:
+    """`pair in data`, six times as fast on a chunk that is worth importing NumPy for."""
+    if pair[0] not in data:
+        return False
+    if len(data) < _LARGE_CHUNK:
         return pair in data
     import numpy as np
 
