@@ -90,7 +90,8 @@ def converter(
         try:
             return step(value)
         except (ValueError, ArithmeticError) as error:
-            detail = error if type(error) is ValueError else ""
+            # As text: the error itself would form a cycle that keeps the caller's whole batch alive.
+            detail = str(error) if type(error) is ValueError else ""
             message = f"{shown(value)} cannot be converted to {target}. {detail}".strip()
             raise ValueFault(Fault.CANNOT_CONVERT, message) from None
 

@@ -4,18 +4,18 @@ A key has four levels: letters, accents, case, and last the hyphens and apostrop
 """
 
 import unicodedata
-from collections.abc import Iterable
 from enum import IntFlag
 from functools import cache
 
 import polars as pl
 
-from dtsxpy.values.columns import ticks_of
+from dtsxpy.values.columns import ticks_of, unless
 from dtsxpy.values.locales import Locale
 from dtsxpy.values.types import DT, TEXTS, DataType
 
 _SEPARATOR = "\x01"
 _PLAIN = "\x02"
+_FEW_TEXTS = 1000
 _SYMBOLS = ' !"#$%&()*,./:;?@[\\]^_`{|}~+<=>'
 _NEARLY_WEIGHTLESS = "'-\xad‐‑‒–—―"
 _EXPANSIONS = {"ß": "ss", "æ": "ae", "œ": "oe", "þ": "th"}
@@ -65,19 +65,46 @@ def key_column(values: pl.Series, type: DataType, locale: Locale, flags: int = 0
         return ticks_of(values, type.kind)
     if type.kind not in TEXTS:
         return values
-    characters = list(set(values.str.join("").item()))
-    weights = [_weights(character, locale.language, flags) for character in characters]
-    key = _replaced(values, characters, (each[0] for each in weights))
+    texts = _Texts(values)
+    weights = {character: _weights(character, locale.language, flags) for character in texts.characters}
+    levels = [pl.lit(texts.replaced({character: each[0] for character, each in weights.items()}))]
     for level in (1, 2, 3):
-        key += _SEPARATOR
-        if any(each[level].strip(_PLAIN) for each in weights):
-            key += _replaced(values, characters, (each[level] for each in weights)).str.strip_chars_end(_PLAIN)
-    return key
+        changes = {character: each[level] for character, each in weights.items()}
+        matters = any(each.strip(_PLAIN) for each in changes.values())
+        levels.append(pl.lit(texts.replaced(changes).str.strip_chars_end(_PLAIN) if matters else ""))
+    return pl.select(pl.concat_str(levels, separator=_SEPARATOR).alias(values.name)).to_series()
 
 
-def _replaced(texts: pl.Series, characters: list[str], weights: Iterable[str]) -> pl.Series:
-    changes = {old: new for old, new in zip(characters, weights, strict=True) if old != new}
-    return texts.str.replace_many(changes) if changes else texts
+class _Texts:
+    """Replaces characters. Polars is slow at each match, so ASCII is translated as bytes, with all rows joined."""
+
+    def __init__(self, values: pl.Series) -> None:
+        self.values = values
+        self.joined: bytes = values.fill_null("").str.join("\0").cast(pl.Binary).item()
+        holds_nul = self.joined.count(0) >= len(values)
+        self.can_split = len(values) > _FEW_TEXTS and not holds_nul
+        common = bytes(set(self.joined[:_FEW_TEXTS]) & set(range(128)))
+        self.characters = set(common.decode() + self.joined.translate(None, common).decode())
+        if not holds_nul:
+            self.characters.discard("\0")
+
+    def replaced(self, changes: dict[str, str]) -> pl.Series:
+        changes, texts = {old: new for old, new in changes.items() if old != new}, self.values
+        if self.can_split:
+            joined, table, dropped = self.joined, bytearray(range(256)), bytearray()
+            spares = (chr(point) for point in range(0xF0000, 0x110000) if chr(point) not in self.characters)
+            for old in [each for each in changes if each.isascii()]:
+                new = changes.pop(old)
+                if not new:
+                    dropped.append(ord(old))
+                elif len(new.encode()) == 1:
+                    table[ord(old)] = ord(new)
+                else:
+                    changes[spare := next(spares)] = new
+                    joined = joined.replace(old.encode(), spare.encode())
+            texts = pl.Series([joined.translate(table, dropped)]).cast(pl.String).str.split("\0").explode()
+            texts = unless(self.values.is_null(), texts)
+        return texts.str.replace_many(changes) if changes else texts
 
 
 @cache

@@ -53,15 +53,33 @@ pieces = st.lists(
 @settings(max_examples=400)
 @given(layouts(), pieces.map("".join), st.booleans())
 def test_the_fast_paths_agree_with_the_scanner(layout, text, crlf_file):
+    assert_agreement(layout, text, crlf_file, True)
+
+
+values = st.sampled_from(["a", "", " ", '"b"', '"b"', '""', '"c,\r\n""d"', '"\n"', '5"', 'e"f"', '"', '"g"h', "\r"])
+lines = st.tuples(st.lists(values, min_size=1, max_size=4).map(",".join), st.sampled_from(["\r\n"] * 5 + ["\n"]))
+
+
+@settings(max_examples=400)
+@given(st.lists(st.booleans(), min_size=2, max_size=3), st.lists(lines.map("".join), max_size=6), *[st.booleans()] * 3)
+def test_odd_rows_among_qualified_ones_are_read_as_by_the_scanner(qualified, lines, always_ends, crlf_file, final):
+    delimiters = [","] * (len(qualified) - 1) + ["\r\n"]
+    fields = tuple(Field("c", delimiter, 0, each) for delimiter, each in zip(delimiters, qualified, strict=True))
+    first = "".join('"v"' * field.qualified + field.delimiter for field in fields)
+    layout = Layout(fields=fields, qualifier='"', always_ends_rows=always_ends)
+    assert_agreement(layout, first + "".join(lines), crlf_file, final)
+
+
+def assert_agreement(layout, text, crlf_file, final):
     line_end = layout.row_delimiter.replace("\r\n", "\n")
     splitter = DelimitedSplitter(layout, line_end, crlf_file and layout.row_delimiter == "\r\n", {})
 
     def outcome(split):
         try:
-            rows = split(text.encode(), True)
+            rows = split(text.encode(), final)
         except BadRow as error:
-            return error.message
-        return rows.fields.rows(), rows.raw().to_list()
+            return error.index, error.message
+        return rows.fields.rows(), rows.raw().to_list(), rows.consumed
 
     assert outcome(splitter.split) == outcome(splitter.scanner.split)
 
@@ -80,3 +98,9 @@ def test_the_size_of_chunks_changes_nothing(tmp_path, monkeypatch, layout, text,
             return "refused"
 
     assert outcome(chunk_bytes) == outcome(1 << 20)
+
+
+def test_a_file_too_wide_for_a_pattern_is_read():
+    fields = tuple(Field("c", delimiter, 0, True) for delimiter in [","] * 1499 + ["\n"])
+    rows = DelimitedSplitter(Layout(fields=fields, qualifier='"'), "\n", False, {}).split(b'"a",5"' + b"," * 1498, True)
+    assert rows.fields.rows() == [("a", '5"', *[""] * 1498)]

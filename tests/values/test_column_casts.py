@@ -1,5 +1,8 @@
 """The single-value conversion is the referee for the columnar one."""
 
+import gc
+import weakref
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -42,7 +45,25 @@ def test_a_column_converts_as_its_values_do(source, data, lcid, fast_parse):
         assert got == [outcome(converter(source, target, locale, fast_parse), value) for value in values], target
 
 
-@given(st.lists(st.none() | texts), st.sampled_from([0, 1, 3, 4, 0x1000]), st.sampled_from([1033, 1045]))
-def test_a_column_has_the_sort_keys_of_its_values(values, flags, lcid):
-    keys = key_column(series_of(values, WSTR), WSTR, locale_of(lcid), flags)
-    assert keys.to_list() == [None if each is None else text_key(each, locale_of(lcid), flags) for each in values]
+@given(
+    st.lists(st.none() | texts | st.text("aZ -'\t\0\x02éß\U000f0000")),
+    st.sampled_from([0, 1, 3, 4, 0x1000]),
+    st.sampled_from([1033, 1045]),
+    st.sampled_from([1, 1001]),
+)
+def test_a_column_has_the_sort_keys_of_its_values(values, flags, lcid, repeats):
+    keys = key_column(series_of(values * repeats, WSTR), WSTR, locale_of(lcid), flags)
+    expected = [None if each is None else text_key(each, locale_of(lcid), flags) for each in values]
+    assert keys.to_list() == expected * repeats
+
+
+def test_a_value_that_fails_does_not_keep_its_column_alive():
+    column = series_of(["1", "n/a"], WSTR)
+    alive = weakref.ref(column)
+    gc.disable()
+    try:
+        assert convert_column(column, WSTR, data_type("i4")).values.to_list() == [1, None]
+        del column
+        assert alive() is None
+    finally:
+        gc.enable()

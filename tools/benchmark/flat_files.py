@@ -108,6 +108,7 @@ WORKLOADS = {
     "cp1252": partial(copy, encoding="cp1252"),
     "utf16": partial(copy, encoding="utf-16"),
     "redirected": partial(copy, bad_every=100),
+    "quoted-redirected": partial(copy, quote_style="always", bad_every=100),
     "wide": wide,
     "text-sort": text_sort,
     "totals": totals,

@@ -1,16 +1,19 @@
 """Splits delimited text into fields.
 
-No CSV reader parses as SSIS does, so Polars gets only chunks that are proven regular. Ragged chunks are split by
-line, and whatever is left goes to the scanner, which defines the result.
+No CSV reader parses as SSIS does, so Polars gets only rows that are proven regular. Ragged chunks with no qualifier
+are split by line, and whatever is left goes to the scanner, which defines the result.
 """
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
+from functools import cached_property, partial
 
 import polars as pl
 
 from dtsxpy.files.flat.layout import LINE_ENDS, Layout
-from dtsxpy.files.flat.rows import Rows, lines_of, text_schema, without_line_ends
+from dtsxpy.files.flat.row_patterns import RowPatterns, row_patterns
+from dtsxpy.files.flat.rows import BadRow, Rows, as_one_text, lines_of, text_schema, without_line_ends
 from dtsxpy.files.flat.scanner import Scanner
 
 _FITS_IN_CACHE = 1 << 16
@@ -41,8 +44,8 @@ class DelimitedSplitter:
         qualifier = self.layout.qualifier
         rows = None
         if data and qualifier and qualifier.encode() in data:
-            if self.by_polars and self.is_regular_with_qualifiers(data):
-                rows = self.read_csv(data, qualifier)
+            with suppress(pl.exceptions.ComputeError):  # Over a thousand fields make too large a pattern.
+                rows = self.split_qualified(data, final) if self.by_polars else None
         elif data and self.by_lines and not (self.line_end == "\r" and b"\r\n" in data):
             rows = (self.by_polars and self.is_plain(data) and self.read_csv(data, None)) or self.split_lines(data)
         return rows or self.scanner.split(data, final)
@@ -52,27 +55,58 @@ class DelimitedSplitter:
         separator = self.separator.encode()
         return not data.endswith((separator, b"\r")) and not _holds_pair(data, b"\r" + separator)
 
-    def is_regular_with_qualifiers(self, data: bytes) -> bool:
-        quote, separator = (f"\\x{ord(each):02x}" for each in (self.layout.qualifier, self.separator))
-        bare = f"[^{quote}{separator}\\r\\n]*"
-        either = f"(?:{quote}(?:[^{quote}]|{quote}{quote})*{quote}|{bare})"
-        row = separator.join(either if field.qualified else bare for field in self.layout.fields)
-        return bool(pl.Series([data.decode()]).str.contains(rf"\A(?:{row}(?:\r?\n|\z))+\z").item())
+    @cached_property
+    def patterns(self) -> RowPatterns:
+        return row_patterns(self.layout, self.crlf_file)
+
+    def split_qualified(self, data: bytes, final: bool) -> Rows | None:
+        text = as_one_text(data)
+        if text.str.contains(rf"\A(?:{self.patterns.regular})+\z").item():
+            return self.read_csv(data, self.layout.qualifier)
+        # One odd row must not send a whole chunk to the scanner. The last piece is all from the first doubtful row on.
+        pieces = text.str.extract_all(f"{self.patterns.sure}|(?s:.+)").explode()
+        raw, rest = pieces.head(-1), pieces[-1].encode()
+        raw = raw.filter(without_line_ends(raw).str.strip_chars(self.layout.padding) != "")
+        if (fields := self.fields_of(raw)) is None:
+            return None
+        try:
+            last = self.scanner.split(rest, final)
+        except BadRow as error:
+            error.index += len(raw)
+            raise
+        consumed = len(data) - len(rest) + last.consumed
+        return Rows(pl.concat([fields, last.fields]), lambda: pl.concat([raw, last.raw()]), consumed)
+
+    def fields_of(self, raw: pl.Series) -> pl.DataFrame | None:
+        is_regular = raw.str.contains(rf"\A{self.patterns.regular}\z")
+        regular, odd = (raw.filter(each).str.join().cast(pl.Binary).item() for each in (is_regular, ~is_regular))
+        if not regular or (fields := self.parsed(regular, self.layout.qualifier, {})) is None:
+            return None
+        places = pl.concat([is_regular.arg_true(), (~is_regular).arg_true()])
+        return pl.concat([fields.fill_null(""), self.scanner.split(odd, True).fields])[places.arg_sort()]
 
     def read_csv(self, data: bytes, qualifier: str | None) -> Rows | None:
         fields = self.parsed(data, qualifier, self.integers)
         if self.integers and (fields is None or any(fields[name].has_nulls() for name in self.integers)):
-            self.integers = {}
             fields = self.parsed(data, qualifier, {})
+            self.integers = {
+                name: dtype
+                for name, dtype in self.integers.items()
+                if fields is not None and not fields[name].cast(dtype, strict=False).has_nulls()
+            }
         if fields is None:
             return None
         # Polars rejects a long row, but gives NULL for a missing field as for an empty one.
         separators = fields.height * (self.count - 1)
         if not qualifier and fields[:, -1].has_nulls() and data.count(self.separator.encode()) != separators:
             return None
-        raw = (lambda: self.scanner.split(data, True).raw()) if qualifier else (lambda: lines_of(data))
         filled = [column.fill_null("") for column in fields if column.has_nulls()]
+        raw = partial(self.regular_rows, data, fields.height)
         return Rows(fields.with_columns(filled) if filled else fields, raw, len(data))
+
+    def regular_rows(self, data: bytes, count: int) -> pl.Series:
+        lines = lines_of(data)
+        return lines if len(lines) == count else as_one_text(data).str.extract_all(self.patterns.regular).explode()
 
     def parsed(self, data: bytes, qualifier: str | None, types: Mapping[str, pl.DataType]) -> pl.DataFrame | None:
         misleading = data.startswith(_MISLEADING_STARTS)

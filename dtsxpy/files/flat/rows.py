@@ -36,13 +36,18 @@ def text_schema(count: int) -> dict[str, pl.DataType]:
     return {str(index): pl.String() for index in range(count)}
 
 
+def as_one_text(data: bytes) -> pl.Series:
+    try:
+        return pl.Series([data]).cast(pl.String)
+    except pl.exceptions.PolarsError:
+        return pl.Series([data.decode()])  # Raises the error that readers expect.
+
+
 def lines_of(data: bytes, line_end: str = "\n") -> pl.Series:
     """Each line with its line end."""
-    return (
-        pl.Series([data.decode()]).str.split(line_end, inclusive=True).explode().drop_nulls()
-        if data
-        else pl.Series(dtype=pl.String)
-    )
+    if not data:
+        return pl.Series(dtype=pl.String)
+    return as_one_text(data).str.split(line_end, inclusive=True).explode().drop_nulls()
 
 
 def without_line_ends(lines: pl.Series, line_end: str = "\n") -> pl.Series:
