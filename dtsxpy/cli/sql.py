@@ -32,7 +32,7 @@ def _script(path: Path, code_page: int | None) -> str:
 def _opened(embedded: Path | None, url: str | None, database: str | None, paths: PathMap) -> Iterator[Session]:
     with ExitStack() as opened:
         if url:
-            from dtsxpy.connections.databases.postgres import postgres_session
+            from dtsxpy.connections.databases.postgres.opening import postgres_session
 
             secrets = Secrets()
             secrets.learn(url)
@@ -41,7 +41,7 @@ def _opened(embedded: Path | None, url: str | None, database: str | None, paths:
             except DtsError as error:
                 raise PackageError(secrets.mask(str(error))) from None
         else:
-            from dtsxpy.connections.databases.embedded import EmbeddedServer
+            from dtsxpy.connections.databases.embedded.server import EmbeddedServer
 
             assert embedded
             session = opened.enter_context(closing(EmbeddedServer(embedded, paths))).session(database or "master")

@@ -20,7 +20,7 @@ ROWS = [
 CRASH = """import os, sys
 from pathlib import Path
 import polars as pl
-from dtsxpy.connections.databases.embedded import EmbeddedServer
+from dtsxpy.connections.databases.embedded.server import EmbeddedServer
 from dtsxpy.connections.databases.session import LoadOptions
 folder = Path(sys.argv[1])
 session = EmbeddedServer(folder).session('Test')

@@ -4,7 +4,7 @@ import subprocess
 import sys
 from contextlib import closing
 
-from dtsxpy.connections.databases.embedded import EmbeddedServer
+from dtsxpy.connections.databases.embedded.server import EmbeddedServer
 from dtsxpy.engine.running import load, new_run, run_package
 from dtsxpy.model.package import Result
 from dtsxpy.runtime.nodes import Instance

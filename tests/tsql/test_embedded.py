@@ -8,8 +8,8 @@ from contextlib import closing, contextmanager
 import duckdb
 import pytest
 
-from dtsxpy.connections.databases import embedded_store
-from dtsxpy.connections.databases.embedded import EmbeddedServer
+from dtsxpy.connections.databases.embedded import store as embedded_store
+from dtsxpy.connections.databases.embedded.server import EmbeddedServer
 from dtsxpy.errors import ResourceError
 from dtsxpy.tsql.catalog import from_json, to_json
 from dtsxpy.values.tables import TableColumn
@@ -19,7 +19,7 @@ from tests.support.tsql import Database
 
 ANOTHER_PROCESS = """import os, sys
 from pathlib import Path
-from dtsxpy.connections.databases.embedded import EmbeddedServer
+from dtsxpy.connections.databases.embedded.server import EmbeddedServer
 EmbeddedServer(Path(sys.argv[1])).session("Test").execute(sys.argv[2])
 print("ready", flush=True)
 sys.stdin.read()

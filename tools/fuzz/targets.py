@@ -16,7 +16,7 @@ from dtsxpy.audit.secrets import secrets_of
 from dtsxpy.cli.dtexec_syntax import parse_dtexec
 from dtsxpy.cli.dtexec_words import words_of
 from dtsxpy.connections import strings
-from dtsxpy.connections.databases.embedded import EmbeddedServer
+from dtsxpy.connections.databases.embedded.server import EmbeddedServer
 from dtsxpy.connections.databases.jet.session import JetSession
 from dtsxpy.connections.databases.jet.target import Target as JetTarget
 from dtsxpy.connections.databases.sql_server.login import login_of

@@ -20,8 +20,8 @@ from dtsxpy.model.settings import Settings
 from dtsxpy.values.tables import TableColumn
 
 if TYPE_CHECKING:
-    from dtsxpy.connections.databases.embedded import EmbeddedServer
-    from dtsxpy.connections.databases.postgres import IdleConnections
+    from dtsxpy.connections.databases.embedded.server import EmbeddedServer
+    from dtsxpy.connections.databases.postgres.opening import IdleConnections
 
 _SQL_SERVER_PROVIDERS = ("SQLOLEDB", "SQLNCLI", "MSOLEDBSQL", "SYSTEM.DATA.SQLCLIENT", "MICROSOFT.DATA.SQLCLIENT")
 
@@ -91,7 +91,7 @@ class Databases:
             session.interpreter.clock = self._clock
             return session
         if is_translated_for_postgres(connection):
-            from dtsxpy.connections.databases.postgres import IdleConnections, postgres_session
+            from dtsxpy.connections.databases.postgres.opening import IdleConnections, postgres_session
 
             with self._lock:
                 self._idle = self._idle or IdleConnections()
@@ -126,7 +126,7 @@ class Databases:
         return self._embedded_folder is not None and route_of(connection) == "sql server"
 
     def _server(self) -> "EmbeddedServer":
-        from dtsxpy.connections.databases.embedded import EmbeddedServer
+        from dtsxpy.connections.databases.embedded.server import EmbeddedServer
 
         assert self._embedded_folder
         with self._lock:

@@ -37,7 +37,7 @@ from dtsxpy.values.types import DT, DataType, Value
 def _read_bulk(
     paths: PathMap, path: str, options: dict[str, str], columns: Sequence[Column]
 ) -> tuple[list[Column], Iterator[pl.DataFrame]]:
-    from dtsxpy.connections.databases.translated_bulk import read_bulk
+    from dtsxpy.connections.databases.translated.bulk_files import read_bulk
 
     return read_bulk(paths, path, options, columns)
 
@@ -114,13 +114,13 @@ class TranslatedSession(Session):
             yield frame
 
     def execute_for_each(self, sql: str, rows: Table, timeout: int = 0) -> bool:
-        from dtsxpy.connections.databases.translated_sets import execute_as_set
+        from dtsxpy.connections.databases.translated.sets import execute_as_set
 
         with self._lock:
             return execute_as_set(self, sql, rows, timeout)
 
     def read_beside(self, query: Callable[[str], str], rows: Table) -> Table | None:
-        from dtsxpy.connections.databases.translated_sets import read_beside
+        from dtsxpy.connections.databases.translated.sets import read_beside
 
         with self._lock:
             return read_beside(self, query, rows)

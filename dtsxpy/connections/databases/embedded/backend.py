@@ -6,8 +6,8 @@ from typing import Any
 
 import polars as pl
 
-from dtsxpy.connections.databases.embedded_engine import EmbeddedEngine
-from dtsxpy.connections.databases.embedded_inbox import SmallLoad
+from dtsxpy.connections.databases.embedded.engine import EmbeddedEngine
+from dtsxpy.connections.databases.embedded.inbox import SmallLoad
 from dtsxpy.tsql.catalog import Column, Definition, Name, folded, to_json
 from dtsxpy.tsql.dialects import DuckDb, quoted
 from dtsxpy.tsql.running.loading import arriving_as

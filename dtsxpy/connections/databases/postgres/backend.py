@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from dtsxpy.connections.databases.postgres_catalog import PostgresCatalog
-from dtsxpy.connections.databases.postgres_columns import adapted, native_type, physical_name
-from dtsxpy.connections.databases.postgres_engine import csv_of
+from dtsxpy.connections.databases.postgres.catalog import PostgresCatalog
+from dtsxpy.connections.databases.postgres.columns import adapted, native_type, physical_name
+from dtsxpy.connections.databases.postgres.engine import csv_of
 from dtsxpy.tsql.catalog import Column, Constraint, Definition
 from dtsxpy.tsql.dialects import quoted
 from dtsxpy.tsql.scalars.dates import YEAR_1

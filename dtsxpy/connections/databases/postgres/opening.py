@@ -4,7 +4,7 @@ import re
 import threading
 from typing import Any
 
-from dtsxpy.connections.databases.translated import TranslatedSession
+from dtsxpy.connections.databases.translated.session import TranslatedSession
 from dtsxpy.errors import ResourceError
 from dtsxpy.files.paths import PathMap
 
@@ -38,7 +38,7 @@ class IdleConnections:
 def postgres_session(url: str, database: str, paths: PathMap, idle: IdleConnections | None = None) -> TranslatedSession:
     """`database` is the name by which T-SQL knows the database of the URL."""
     try:
-        from dtsxpy.connections.databases.postgres_backend import PostgresBackend
+        from dtsxpy.connections.databases.postgres.backend import PostgresBackend
     except ImportError:
         raise ResourceError("PostgreSQL needs psycopg.", fix="Install it: pip install 'dtsxpy[postgresql]'.") from None
     backend = PostgresBackend(re.sub(r"^[^:]*", "postgresql", url.strip()), database, idle)

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
-from dtsxpy.connections.databases.embedded_backend import EmbeddedBackend
-from dtsxpy.connections.databases.embedded_store import Store
-from dtsxpy.connections.databases.translated import TranslatedSession
+from dtsxpy.connections.databases.embedded.backend import EmbeddedBackend
+from dtsxpy.connections.databases.embedded.store import Store
+from dtsxpy.connections.databases.translated.session import TranslatedSession
 from dtsxpy.files.paths import PathMap
 from dtsxpy.tsql import types
 from dtsxpy.tsql.catalog import Column, Definition, folded

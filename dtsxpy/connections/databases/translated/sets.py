@@ -30,7 +30,7 @@ from dtsxpy.values.tables import Table
 from dtsxpy.values.types import BINARIES, DECIMALS, DT, INTEGERS, TEXTS, DataType
 
 if TYPE_CHECKING:
-    from dtsxpy.connections.databases.translated import TranslatedSession
+    from dtsxpy.connections.databases.translated.session import TranslatedSession
 
 _ROWS = "#dtsxpy_rows"
 _FEWEST_ROWS_PER_WAVE = 2

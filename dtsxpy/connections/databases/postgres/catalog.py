@@ -8,9 +8,9 @@ import zlib
 from collections.abc import Sequence
 from typing import Any
 
-from dtsxpy.connections.databases.postgres import IdleConnections
-from dtsxpy.connections.databases.postgres_columns import from_native, native_type, physical_name
-from dtsxpy.connections.databases.postgres_engine import PostgresEngine, generations
+from dtsxpy.connections.databases.postgres.columns import from_native, native_type, physical_name
+from dtsxpy.connections.databases.postgres.engine import PostgresEngine, generations
+from dtsxpy.connections.databases.postgres.opening import IdleConnections
 from dtsxpy.errors import ResourceError
 from dtsxpy.tsql.catalog import FORMAT_VERSION, Column, Definition, Name, folded, from_json, to_json
 from dtsxpy.tsql.dialects import quoted

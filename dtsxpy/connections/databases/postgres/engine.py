@@ -11,7 +11,7 @@ import polars as pl
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
-from dtsxpy.connections.databases.postgres import IdleConnections
+from dtsxpy.connections.databases.postgres.opening import IdleConnections
 from dtsxpy.errors import DatabaseError, DtsError
 from dtsxpy.tsql.backend import Backend, Unit, marked_error
 from dtsxpy.tsql.dialects import DIALECTS

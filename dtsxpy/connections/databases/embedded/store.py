@@ -15,7 +15,7 @@ from typing import Any
 
 import duckdb
 
-from dtsxpy.connections.databases.embedded_inbox import Inbox
+from dtsxpy.connections.databases.embedded.inbox import Inbox
 from dtsxpy.errors import ResourceError
 from dtsxpy.tsql.catalog import FORMAT_VERSION, TEMPORARY, Definition, from_json
 from dtsxpy.tsql.dialects import DuckDb, quoted

@@ -1,4 +1,4 @@
-"""Runs SQL on DuckDB, one atomic statement at a time, and keeps the journals that embedded_store.py describes."""
+"""Runs SQL on DuckDB, one atomic statement at a time, and keeps the journals that store.py describes."""
 
 import re
 import threading
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import duckdb
 import polars as pl
 
-from dtsxpy.connections.databases.embedded_store import HOST_FUNCTION, Store
+from dtsxpy.connections.databases.embedded.store import HOST_FUNCTION, Store
 from dtsxpy.errors import DatabaseError, DtsError
 from dtsxpy.tsql.backend import Backend, Unit, marked_error, typed_frame
 from dtsxpy.tsql.catalog import Definition

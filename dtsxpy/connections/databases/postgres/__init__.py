@@ -1,0 +1,1 @@
+"""PostgreSQL in the place of SQL Server."""

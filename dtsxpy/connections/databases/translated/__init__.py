@@ -1,0 +1,1 @@
+"""The session that the embedded server and PostgreSQL share, which runs T-SQL through `tsql/`."""
