@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from dtsxpy.formats.xml import is_true
 from dtsxpy.audit.endpoints import Endpoint, endpoint_of, file_dataset
-from dtsxpy.audit.reading import Evaluated, Placed, Reading, is_on
+from dtsxpy.audit.reading import Evaluated, Placed, Reading
 from dtsxpy.audit.records import Dataset
 from dtsxpy.audit.sql_tables import effects_of, name_parts
 from dtsxpy.model.pipeline import Component
@@ -130,12 +131,12 @@ def _of_task(reading: Reading, node: Node) -> Iterator[Access]:
         yield _with_table(access, setting("DestinationTableName"))
     elif kind == "FileSystem":
         transfers = (setting("Operation").text or "Copy").startswith(("Copy", "Move", "Rename"))
-        yield from file("read" if transfers else "write", "Source", is_on(setting("IsSourcePathVariable").text))
+        yield from file("read" if transfers else "write", "Source", is_true(setting("IsSourcePathVariable").text))
         if transfers:
-            yield from file("write", "Destination", is_on(setting("IsDestinationPathVariable").text))
+            yield from file("write", "Destination", is_true(setting("IsDestinationPathVariable").text))
     elif kind == "FTP":
         direction: Direction = "write" if setting("Operation").text.endswith(("Receive", "Local")) else "read"
-        yield from file(direction, "LocalPath", is_on(setting("IsLocalPathVariable").text))
+        yield from file(direction, "LocalPath", is_true(setting("IsLocalPathVariable").text))
     elif kind == "XML":
         if setting("SourceType").text in ("", "FileConnection"):
             yield from file("read", "Source")
@@ -159,7 +160,7 @@ def _of_sql_task(reading: Reading, node: Node) -> Iterator[Access]:
         return
     if origin.text in ("Variable", "3"):
         access, source = access._replace(variable=source.text), reading.variable(node, source.text)
-    prefix = "EXEC " if is_on(node.definition.properties.get("IsStoredProcedure")) else ""
+    prefix = "EXEC " if is_true(node.definition.properties.get("IsStoredProcedure")) else ""
     yield access._replace(sql=prefix + source.text or "--", depends_on=source.depends_on, expression=source.expression)
 
 

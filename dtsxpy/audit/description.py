@@ -7,7 +7,7 @@ from functools import cache
 from dtsxpy.audit import records
 from dtsxpy.audit.accesses import Access
 from dtsxpy.audit.diff.defaults import without_defaults
-from dtsxpy.audit.flows import Flow, is_pointer, with_columns_named
+from dtsxpy.audit.flows import Flow, with_columns_named
 from dtsxpy.audit.reading import in_run_order
 from dtsxpy.audit.subject import Subject
 from dtsxpy.audit.texts import variable_place
@@ -21,7 +21,6 @@ from dtsxpy.runtime.variables import Variable
 
 # Shown in full elsewhere, or of no use to a reader.
 _NOT_SETTINGS = frozenset({"SqlStatementSource", "ScriptText", "Name", "LocaleID", "ProfileInputXml", "DTS2000Package"})
-_AGGREGATES = ("GROUP BY", "COUNT", "COUNT ALL", "COUNT DISTINCT", "SUM", "AVERAGE", "MINIMUM", "MAXIMUM")
 _spelled = cache(str)  # An estate has millions of columns and few types.
 
 
@@ -156,12 +155,11 @@ def _scripts(subject: Subject) -> Iterator[records.Script]:
 
 
 def _data_flow(subject: Subject, node: Node, flow: Flow, accesses: dict[tuple[Node, str], Access]) -> records.DataFlow:
-    names = {id: origin.column.name for id, origin in flow.origins.items()}
     components = []
     for component in flow.components:
         access = accesses.get((node, component.id))
         dataset = ", ".join(dict.fromkeys(each.name for each, _ in access.datasets())) if access else ""
-        columns = list(_mappings(flow, component, names))
+        columns = list(_mappings(flow, component))
         components.append(
             records.FlowComponent(
                 name=component.name, kind=component.kind, line=component.line, dataset=dataset, columns=columns
@@ -177,20 +175,7 @@ def _data_flow(subject: Subject, node: Node, flow: Flow, accesses: dict[tuple[No
     return records.DataFlow(where=where, enabled=node in subject.enabled, components=components, paths=paths)
 
 
-def formula(flow: Flow, column: Column, names: dict[str, str]) -> str:
-    """How a transformation fills a column. Empty if it only hands one on under the same name."""
-    stored = column.properties
-    if expression := stored.get("Expression") or stored.get("FriendlyExpression"):
-        return stored.get("FriendlyExpression") or with_columns_named(expression, names)
-    if reference := stored.get("CopyFromReferenceColumn"):
-        return f"reference.{reference}"
-    source = next((names.get(flow.pointed_at(text), "") for name, text in stored.items() if is_pointer(name)), "")
-    if (operation := stored.get("AggregationType", "")).isdigit() and int(operation) < len(_AGGREGATES):
-        return f"{_AGGREGATES[int(operation)]} {source}".strip()
-    return "" if source == column.name else source
-
-
-def _mappings(flow: Flow, component: Component, names: dict[str, str]) -> Iterator[records.ColumnMapping]:
+def _mappings(flow: Flow, component: Component) -> Iterator[records.ColumnMapping]:
     def mapping(column: Column, expression: str) -> records.ColumnMapping:
         return records.ColumnMapping(column=column.name, type=_spelled(column.type), expression=expression)
 
@@ -199,7 +184,7 @@ def _mappings(flow: Flow, component: Component, names: dict[str, str]) -> Iterat
             if external := port.external_of(column):
                 yield mapping(external, column.name)
             elif column.writable:
-                yield mapping(column, formula(flow, column, names) or column.name)
+                yield mapping(column, flow.formula(column) or column.name)
             elif key := column.properties.get("JoinToReferenceColumn"):
                 yield mapping(column, f"== reference.{key}")
             elif (position := column.properties.get("NewSortKeyPosition", "0")) != "0":
@@ -207,10 +192,10 @@ def _mappings(flow: Flow, component: Component, names: dict[str, str]) -> Iterat
     for port in (each for each in component.outputs if not each.is_error):
         if condition := port.properties.get("FriendlyExpression") or port.properties.get("Expression"):
             yield records.ColumnMapping(
-                column=port.name, type="output", expression=with_columns_named(condition, names)
+                column=port.name, type="output", expression=with_columns_named(condition, flow.names)
             )
         for column in port.columns:
             external = port.external_of(column)
-            expression = external.name if external else formula(flow, column, names)
+            expression = external.name if external else flow.formula(column)
             if expression or component.kind not in ("Sort", "MergeJoin", "UnionAll", "Merge"):
                 yield mapping(column, expression)

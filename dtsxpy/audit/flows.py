@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from dtsxpy.model.pipeline import Column, Component, Pipeline, Port, referenced_id
 
@@ -15,12 +15,7 @@ _POINTER = re.compile(
     r".*LineageID|(Sort|Aggregation|copy|Input|FileData)ColumnId|(Source|Destination)Column|InputId", re.I
 )
 _REFERENCE = re.compile(r'"(?:[^"\\]|\\.)*"|@?\[[^\]]*\]|(#\{[^}]*\}|#\d+)')
-
-
-class Origin(NamedTuple):
-    component: Component
-    port: Port
-    column: Column
+_AGGREGATES = ("GROUP BY", "COUNT", "COUNT ALL", "COUNT DISTINCT", "SUM", "AVERAGE", "MINIMUM", "MAXIMUM")
 
 
 def in_dependency_order(items: Iterable[T], before: Mapping[T, Iterable[T]]) -> list[T]:
@@ -74,14 +69,10 @@ class Flow:
         return [by_id[id] for id in in_dependency_order(by_id, feeders)]
 
     @cached_property
-    def origins(self) -> dict[str, Origin]:
-        """By lineage id."""
-        return {
-            column.lineage_id: Origin(component, port, column)
-            for component in self.pipeline.components
-            for port in component.outputs
-            for column in port.columns
-        }
+    def names(self) -> dict[str, str]:
+        """Of the columns, by lineage id."""
+        outputs = (port for component in self.pipeline.components for port in component.outputs)
+        return {column.lineage_id: column.name for port in outputs for column in port.columns}
 
     @cached_property
     def _input_lineage(self) -> dict[str, str]:
@@ -91,7 +82,7 @@ class Flow:
     def pointed_at(self, pointer: str) -> str:
         """The lineage id of the column that a property points to, be it an input's column or an output's."""
         id = referenced_id(pointer)
-        return id if id in self.origins else self._input_lineage.get(id, "")
+        return id if id in self.names else self._input_lineage.get(id, "")
 
     def is_attached(self, port: Port) -> bool:
         return port.id in self.upstream or port.id in self.downstream
@@ -105,3 +96,15 @@ class Flow:
             output = self.upstream[id][1]
             yield from output.columns
             id = output.synchronous_input
+
+    def formula(self, column: Column) -> str:
+        """How a transformation fills a column. Empty if it only hands one on under the same name."""
+        stored, names = column.properties, self.names
+        if expression := stored.get("Expression") or stored.get("FriendlyExpression"):
+            return stored.get("FriendlyExpression") or with_columns_named(expression, names)
+        if reference := stored.get("CopyFromReferenceColumn"):
+            return f"reference.{reference}"
+        source = next((names.get(self.pointed_at(text), "") for name, text in stored.items() if is_pointer(name)), "")
+        if (operation := stored.get("AggregationType", "")).isdigit() and int(operation) < len(_AGGREGATES):
+            return f"{_AGGREGATES[int(operation)]} {source}".strip()
+        return "" if source == column.name else source

@@ -4,12 +4,12 @@ import ntpath
 import re
 from collections.abc import Iterable, Iterator
 
+from dtsxpy.formats.xml import is_true
 from dtsxpy.audit.endpoints import endpoint_of
-from dtsxpy.audit.reading import Reading, is_on
+from dtsxpy.audit.reading import Reading
 from dtsxpy.audit.records import Need
 from dtsxpy.audit.texts import CODE
 from dtsxpy.connections.kinds import DATABASE_KINDS
-from dtsxpy.model.package import Configuration
 
 _ABSOLUTE = re.compile(r"""(?:[A-Za-z]:|\\\\[\w.$-]+)\\[^\r\n"<>|]*|[A-Za-z]:/[^\r\n"<>|]*""")
 _IN_CODE = re.compile(r'"((?:[A-Za-z]:\\|\\{4}[\w.$-]+\\|\\\\[\w.$-]+\\(?!\\))[^\r\n"<>|]*)"')
@@ -20,10 +20,6 @@ _FROM_ENVIRONMENT = (2, 4, 5, 6, 9, 10)
 
 def is_absolute(path: str) -> bool:
     return _ABSOLUTE.fullmatch(path.strip()) is not None
-
-
-def configurations_of(reading: Reading) -> tuple[Configuration, ...]:
-    return reading.package.configurations if is_on(reading.package.root.properties.get("EnableConfigurations")) else ()
 
 
 def outermost(folders: Iterable[str]) -> list[str]:
@@ -58,8 +54,8 @@ def _paths(reading: Reading) -> Iterator[str]:
     for manager in reading.used_connections:
         yield from endpoint_of(reading.resolved(manager)).file.split("|")
     yield from (reading.text_of(each) for _, each in reading.variables if each in reading.uses.readers)
-    yield from (each.source for each in configurations_of(reading) if each.type == XML_FILE)
-    if is_on(reading.package.root.properties.get("SaveCheckpoints")):
+    yield from (each.source for each in reading.configurations if each.type == XML_FILE)
+    if is_true(reading.package.root.properties.get("SaveCheckpoints")):
         yield reading.property(reading.instance.root.properties, "CheckpointFileName").text
     enabled = {node.definition.path: node for node in reading.enabled}
     for text in reading.texts:
@@ -106,7 +102,7 @@ def _of_settings(reading: Reading) -> Iterator[Need]:
             )
         elif definition.required and not reading.text_of(variable):
             yield Need(kind="parameter", name=variable.name, reason="it is required and has no value")
-    for each in configurations_of(reading):
+    for each in reading.configurations:
         if each.type in _FROM_ENVIRONMENT:
             yield Need(kind="environment", name=each.source, reason=f"the configuration '{each.name}' reads it")
     for node in reading.tasks("ExecuteProcess"):

@@ -5,12 +5,13 @@ from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
+from dtsxpy.formats.xml import is_true
 from dtsxpy.audit.flows import Flow, in_dependency_order
 from dtsxpy.audit.texts import Text, texts_of
 from dtsxpy.audit.uses import Uses
 from dtsxpy.connections.resolved import ResolvedConnection
 from dtsxpy.errors import DtsError
-from dtsxpy.model.package import Configurable
+from dtsxpy.model.package import Configurable, Configuration
 from dtsxpy.model.pipeline import Component
 from dtsxpy.runtime.managers import ConnectionManager
 from dtsxpy.runtime.nodes import Instance, Node
@@ -40,12 +41,8 @@ class Placed(NamedTuple):
         return f"{self.node.definition.path}\\{self.component.name}"
 
 
-def is_on(text: str | None) -> bool:
-    return (text or "").strip().lower() in ("true", "-1", "1")
-
-
 def is_disabled(owner: Configurable) -> bool:
-    return is_on(owner.properties.get("Disable")) and "Disable" not in owner.expressions
+    return is_true(owner.properties.get("Disable")) and "Disable" not in owner.expressions
 
 
 def in_run_order(container: Node) -> list[Node]:
@@ -82,7 +79,7 @@ class Reading:
             if not is_disabled(node.definition):
                 yield node
                 handlers = (
-                    () if is_on(node.definition.properties.get("DisableEventHandlers")) else node.handlers.values()
+                    () if is_true(node.definition.properties.get("DisableEventHandlers")) else node.handlers.values()
                 )
                 for child in (*node.children, *handlers):
                     yield from below(child)
@@ -92,6 +89,11 @@ class Reading:
     def tasks(self, *kinds: str) -> list[Node]:
         """The enabled ones."""
         return [node for node in self.enabled if node.definition.kind in kinds]
+
+    @cached_property
+    def configurations(self) -> tuple[Configuration, ...]:
+        """Those that are in force."""
+        return self.package.configurations if is_true(self.package.root.properties.get("EnableConfigurations")) else ()
 
     @cached_property
     def flows(self) -> dict[Node, Flow]:

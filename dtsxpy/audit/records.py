@@ -1,5 +1,6 @@
 """What `inspect` says of a package. These classes are its JSON, and the published schema is made from them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -62,6 +63,12 @@ class Step:
     after: list[Precedent]
     settings: list[Setting]
     steps: list["Step"]
+
+
+def all_steps(steps: list[Step]) -> Iterator[Step]:
+    for step in steps:
+        yield step
+        yield from all_steps(step.steps)
 
 
 @dataclass(kw_only=True)

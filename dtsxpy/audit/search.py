@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from dtsxpy.audit.records import Dataset, Inspection, Match, Step
+from dtsxpy.audit.records import Dataset, Inspection, Match, all_steps
 
 
 class Query(NamedTuple):
@@ -62,12 +62,6 @@ def _texts(inspection: Inspection, wanted: str) -> Iterator[Match]:
 
 def _lines(where: str, text: str, pattern: re.Pattern[str]) -> Iterator[Match]:
     return (Match(where=where, text=line.strip()) for line in text.splitlines() if pattern.search(line))
-
-
-def all_steps(steps: list[Step]) -> Iterator[Step]:
-    for step in steps:
-        yield step
-        yield from all_steps(step.steps)
 
 
 def _all_texts(inspection: Inspection) -> Iterator[tuple[str, str]]:

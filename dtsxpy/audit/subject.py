@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from dtsxpy.formats.xml import is_true
 from dtsxpy.audit.accesses import Access, accesses_of
 from dtsxpy.audit.endpoints import Endpoint, endpoint_of
-from dtsxpy.audit.reading import Evaluated, Reading, is_on
+from dtsxpy.audit.reading import Evaluated, Reading
 from dtsxpy.audit.secrets import names_a_secret, stored_secrets
 from dtsxpy.audit.texts import Text
 from dtsxpy.masking import Secrets
@@ -74,7 +75,7 @@ class Subject(Reading):
         for node in self.tasks("ExecutePackage"):
             name = self.property(node.properties, "PackageName")
             manager = self.instance.find_connection(self.property(node.properties, "Connection").text)
-            by_reference = is_on(node.definition.properties.get("UseProjectReference"))
+            by_reference = is_true(node.definition.properties.get("UseProjectReference"))
             if manager and manager.definition.kind == "FILE" and not by_reference:
                 name = self.connection_string(manager)
             yield node, name

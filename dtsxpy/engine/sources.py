@@ -8,8 +8,8 @@ from pathlib import Path
 
 from dtsxpy.errors import LoadError
 from dtsxpy.files.paths import PathMap, is_windows_path
+from dtsxpy.formats.dtproj import read_listing
 from dtsxpy.formats.ispac import Archive
-from dtsxpy.formats.project import listed_packages
 from dtsxpy.model.package import Package, Project
 from dtsxpy.runtime.library import is_archive, load
 
@@ -41,7 +41,7 @@ def find_packages(path: str | Path, password: str = "") -> Iterator[Found]:
             names = Archive(place).names
             yield from (Found(str(place / name), password) for name in names if name.lower().endswith(".dtsx"))
         elif place.suffix.lower() == ".dtproj":
-            yield from (Found(str(_beside(place, name)), password) for name in listed_packages(place))
+            yield from (Found(str(_beside(place, name)), password) for name in read_listing(place).packages)
         else:
             yield Found(str(path), password)
     except LoadError as error:

@@ -1,6 +1,7 @@
 """One name for each kind of task, component, enumerator and log provider, however a version spells its class.
 
 Each entry lists the last words of the class names, and the class ids, that saved packages show.
+The current spelling comes first.
 """
 
 import re

@@ -2,34 +2,10 @@
 
 from typing import NamedTuple
 
-from dtsxpy.formats.task_names import TASK_NAMES
+from dtsxpy.formats.property_names import OBJECT_MODEL_NAMES
 from dtsxpy.formats.xml import DTS, Element, is_encrypted, line_of, local, properties, unescape
 from dtsxpy.model.package import Part
 
-# By kind: where the stored name of a property is not the one that expressions and /Set use.
-OBJECT_MODEL_NAMES: dict[str, dict[str, str]] = {
-    **TASK_NAMES,
-    **{kind: {"Retain": "RetainSameConnection"} for kind in ("OLEDB", "ODBC", "ADO", "ADO.NET", "EXCEL")},
-    "DataFlow": {
-        "defaultBufferMaxRows": "DefaultBufferMaxRows",
-        "defaultBufferSize": "DefaultBufferSize",
-        "autoAdjustBufferSize": "AutoAdjustBufferSize",
-        "engineThreads": "EngineThreads",
-        "bufferTempStoragePath": "BufferTempStoragePath",
-        "runInOptimizedMode": "RunInOptimizedMode",
-    },
-    "ExecuteSQL": {
-        "SqlStmtSourceType": "SqlStatementSourceType",
-        "ResultType": "ResultSetType",
-        "IsStoredProc": "IsStoredProcedure",
-    },
-    "ORACLE": {
-        "OraRetain": "RetainSameConnection",
-        **{f"Ora{name}": name for name in ("ConnectionString", "InitialCatalog", "ServerName", "UserName", "Password")},
-        **{f"Ora{name}": name for name in ("OracleHome", "OracleHome64", "WinAuthentication", "EnableDetailedTracing")},
-    },
-    "File": {"Folder": "Directory", "FileNameRetrievalType": "FileNameRetrieval"},
-}
 _PIPELINE_IDENTITY = ("id", "name", "description", "version")
 _ESCAPED = ("HeaderRowDelimiter", "RowDelimiter", "TextQualifier", "ColumnDelimiter")
 # Elements whose attributes are properties of the object around them.

@@ -1,19 +1,17 @@
-"""Reads what the packages of a project share, from a folder or an .ispac, and the list of packages in a .dtproj."""
+"""Reads what the packages of a project share, from a folder or an .ispac."""
 
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from pathlib import Path
 
-from dtsxpy.errors import LoadError, PackageNotFound
+from dtsxpy.errors import LoadError
 from dtsxpy.formats.dtsx import read_connection
 from dtsxpy.formats.ispac import Archive
 from dtsxpy.formats.limits import read_limited
 from dtsxpy.formats.protection import WrongPassword, decrypted, needs_password
 from dtsxpy.formats.xml import DTS, SSIS, Element, is_encrypted, is_true, line_of, parse_xml
-from dtsxpy.model.package import Connection, Package, Project, Variable
+from dtsxpy.model.package import Connection, Project, Variable
 from dtsxpy.values.types import DT, DataType
 
-_DATABASE_KINDS = {"OleDbConnection": "OLEDB", "IDbConnection": "ADO.NET"}
 _TYPE_CODES = {
     "3": DT.BOOL,
     "4": DT.UI2,
@@ -69,7 +67,7 @@ def _project(
             if is_encrypted(root):
                 raise LoadError(f"{source} is encrypted as a whole with a Windows user's key.")
             if name.lower() == "project.params":
-                parameters += read_parameters(root)
+                parameters += map(_parameter, root.iter(SSIS + "Parameter"))
             elif root.tag == DTS + "ConnectionManager":
                 connections.append(read_connection(root, source))
             else:
@@ -85,47 +83,6 @@ def _project(
         connections=tuple(connections),
         parameters=tuple(parameters),
     )
-
-
-def listed_packages(dtproj: Path) -> list[str]:
-    """Paths from the project's folder, in Windows' spelling. The files may be absent."""
-    try:
-        root = parse_xml(read_limited(dtproj), str(dtproj))
-    except FileNotFoundError:
-        raise PackageNotFound(f"The project {dtproj} does not exist.", fix="Check the path.", code=0xC0011002) from None
-    except OSError as error:
-        raise LoadError(f"The project {dtproj} cannot be read: {error.strerror}.") from None
-    # The first is the project deployment model, the second the package deployment model.
-    names = [each.get(SSIS + "Name", "") for each in root.iter(SSIS + "Package")]
-    names += [each.findtext("FullPath") or each.findtext("Name") or "" for each in root.iter("DtsPackage")]
-    return list(dict.fromkeys(filter(None, names)))
-
-
-def absent_databases(package: Package, project: Project) -> list[Connection]:
-    """Empty connections for the data flows' databases whose .conmgr file the .dtproj lists, and which is not there.
-
-    Those files hold credentials, so they are often kept out of source control.
-    """
-    if project.is_archive or not project.source or package.root.xml is None:
-        return []
-    folder, listed = Path(project.source), set[str]()
-    for dtproj in folder.glob("*.dtproj"):
-        with suppress(LoadError, OSError):
-            managers = parse_xml(read_limited(dtproj), str(dtproj)).iter(SSIS + "ConnectionManager")
-            listed |= {each.get(SSIS + "Name", "").removesuffix(".conmgr") for each in managers}
-    names = listed - {each.name for each in project.connections}
-    absent = {f"Project.ConnectionManagers[{name}]": name for name in names if not (folder / f"{name}.conmgr").exists()}
-    found = {}
-    for use in package.root.xml.iter("connection"):
-        id, _, state = use.get("connectionManagerID", "").upper().partition(":")
-        name, kind = absent.get(use.get("connectionManagerRefId", "")), _DATABASE_KINDS.get(use.get("name", ""))
-        if name and kind and state == "EXTERNAL":
-            found[id] = Connection(name=name, id=id, kind=kind)
-    return list(found.values())
-
-
-def read_parameters(root: Element) -> list[Variable]:
-    return [_parameter(element) for element in root.iter(SSIS + "Parameter")]
 
 
 def _parameter(element: Element) -> Variable:

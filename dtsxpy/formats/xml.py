@@ -83,7 +83,7 @@ def is_encrypted(element: Element) -> bool:
 
 
 def is_true(text: str | None) -> bool:
-    return (text or "").lower() in ("true", "-1", "1")
+    return (text or "").strip().lower() in ("true", "-1", "1")
 
 
 def unescape(text: str) -> str:

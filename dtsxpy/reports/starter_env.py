@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from dtsxpy.audit.needs import outermost
 from dtsxpy.audit.records import Inspection, Need
+from dtsxpy.reports.naming import DistinctNames
 from dtsxpy.reports.terminal import one_line
 
 _HEADING = """\
@@ -29,25 +30,15 @@ def _comment(text: str) -> str:
     return f"# {one_line(text)}"
 
 
-class _EnvironmentNames:
-    """One for each setting, even where two differ only in their punctuation."""
-
-    def __init__(self) -> None:
-        self._taken: set[str] = set()
-
-    def reference(self, name: str) -> str:
-        stem = "SSIS_" + re.sub(r"[^A-Z0-9]+", "_", name.upper()).strip("_")
-        found, number = stem, 1
-        while found in self._taken:
-            number += 1
-            found = f"{stem}_{number}"
-        self._taken.add(found)
-        return f'"${{{found}}}"'
+def _from_environment(need: Need, names: DistinctNames) -> str:
+    """Each setting has a variable of its own, even where two differ only in their punctuation."""
+    variable = names.take("SSIS_" + re.sub(r"[^A-Z0-9]+", "_", need.name.upper()).strip("_"))
+    return f'{_quoted(need.name)} = "${{{variable}}}"'
 
 
 def starter_env(inspections: Sequence[Inspection], remark: str = "") -> str:
     needs = list(dict.fromkeys(need for each in inspections for need in each.needs))
-    names = _EnvironmentNames()
+    names = DistinctNames("_")
 
     def of_kind(*kinds: str) -> list[Need]:
         return list({need.name: need for need in needs if need.kind in kinds}.values())
@@ -58,7 +49,7 @@ def starter_env(inspections: Sequence[Inspection], remark: str = "") -> str:
         "[parameters]": [
             line
             for need in of_kind("secret", "parameter")
-            for line in (_comment(f"Because {need.reason}."), f"{_quoted(need.name)} = {names.reference(need.name)}")
+            for line in (_comment(f"Because {need.reason}."), _from_environment(need, names))
         ],
         "# Also needed, outside this file:": [
             _comment(
@@ -77,14 +68,14 @@ def _paths(needs: Iterable[Need]) -> Iterator[str]:
         yield f"{_quoted(folder)} = {_quoted(local)}"
 
 
-def _connections(inspections: Sequence[Inspection], needs: Sequence[Need], names: _EnvironmentNames) -> Iterator[str]:
+def _connections(inspections: Sequence[Inspection], needs: Sequence[Need], names: DistinctNames) -> Iterator[str]:
     stored: dict[str, dict[str, None]] = {}
     for connection in (each for inspection in inspections for each in inspection.connections if each.used_by):
         stored.setdefault(connection.name, {})[connection.value] = None
     for need in needs:
         yield _comment(f"Because {need.reason}. Give a connection string or a URL in place of:")
         yield from (_comment(f"  {value}") for value in stored.pop(need.name, ()))
-        yield f"{_quoted(need.name)} = {names.reference(need.name)}"
+        yield _from_environment(need, names)
     if stored:
         yield "# These can stay as they are stored."
     yield from (_comment(f"{_quoted(name)} = {_quoted(next(iter(values)))}") for name, values in stored.items())

@@ -6,10 +6,14 @@ import pytest
 
 from dtsxpy.audit.diff.comparison import differences
 from dtsxpy.formats.dtsx import load_package, read_package
-from dtsxpy.formats.writing.writer import write_package
+from dtsxpy.formats.writing.writer import current_xml, serialise
 from tests.formats.test_dtsx import OLD
 
 SAMPLES = sorted((Path(__file__).parents[2] / "samples").rglob("*.dtsx"))
+
+
+def write_package(package):
+    return serialise(current_xml(package))
 
 
 @pytest.mark.parametrize("path", SAMPLES, ids=lambda path: path.name)

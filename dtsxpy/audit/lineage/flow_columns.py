@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Mapping
 
 from dtsxpy.audit.accesses import Access
-from dtsxpy.audit.description import formula
 from dtsxpy.audit.flows import Flow, is_pointer, referenced_columns
 from dtsxpy.audit.lineage.sql_columns import query_columns, written_columns
 from dtsxpy.audit.lineage.trace import Trace, gap, joined
@@ -22,7 +21,6 @@ class FlowTracer:
 
     def __init__(self, flow: Flow, accesses: Mapping[str, Access]) -> None:
         self.flow, self.accesses = flow, accesses
-        self.names = {id: origin.column.name for id, origin in flow.origins.items()}
         self.queries: dict[str, Callable[[str], Trace]] = {}
         # By output, what each of its own columns, and each that it changes in place, holds.
         self.traces: dict[str, dict[str, Trace]] = {}
@@ -122,7 +120,7 @@ class FlowTracer:
             return joined(
                 [*given, gap(f"the script of {component.name}" if kind in COMPONENTS else f"{component.name} ({kind})")]
             )
-        step = f"{component.name}: {formula(self.flow, column, self.names) or kind}"
+        step = f"{component.name}: {self.flow.formula(column) or kind}"
         if expression := stored.get("Expression") or stored.get("FriendlyExpression"):
             return joined(self.entering(component, id) for id in self.columns_in(expression, component)).through(step)
         if reference := stored.get("CopyFromReferenceColumn"):

@@ -5,7 +5,7 @@ If the file is missing, the package only warns, and runs with the values that it
 
 from collections.abc import Iterator
 
-from dtsxpy.audit.needs import XML_FILE, configurations_of, is_absolute
+from dtsxpy.audit.needs import XML_FILE, is_absolute
 from dtsxpy.audit.rule import Hit
 from dtsxpy.audit.subject import Subject
 
@@ -15,6 +15,6 @@ COVERS = "Microsoft 4001"
 
 
 def check(subject: Subject) -> Iterator[Hit]:
-    for each in configurations_of(subject):
+    for each in subject.configurations:
         if each.type == XML_FILE and is_absolute(each.source):
             yield Hit(f"\\Package.Configurations[{each.name}]", each.line, f"It reads {each.source}.")

@@ -6,7 +6,7 @@ code. A scheduler then sees a good run.
 
 from collections.abc import Iterator
 
-from dtsxpy.audit.reading import is_on
+from dtsxpy.formats.xml import is_true
 from dtsxpy.audit.rule import Hit, at
 from dtsxpy.audit.subject import Subject
 
@@ -21,5 +21,5 @@ def check(subject: Subject) -> Iterator[Hit]:
             yield at(node, "Its result is forced to Success.")
         elif stored.get("MaximumErrorCount") == "0":
             yield at(node, "No number of errors makes it fail.")
-        elif not is_on(stored.get("FailTaskIfReturnCodeIsNotSuccessValue", "True")):
+        elif not is_true(stored.get("FailTaskIfReturnCodeIsNotSuccessValue", "True")):
             yield at(node, "The exit code of its program is ignored.")

@@ -6,7 +6,7 @@ inspected.
 
 from collections.abc import Iterator
 
-from dtsxpy.audit.reading import is_on
+from dtsxpy.formats.xml import is_true
 from dtsxpy.audit.rule import Hit, at
 from dtsxpy.audit.subject import Subject
 
@@ -20,6 +20,6 @@ def check(subject: Subject) -> Iterator[Hit]:
         if (
             manager
             and manager.definition.kind != "FILE"
-            and not is_on(node.definition.properties.get("UseProjectReference"))
+            and not is_true(node.definition.properties.get("UseProjectReference"))
         ):
             yield at(node, f"It loads {child.text or 'its child'} through the connection {manager.name}.")

@@ -5,7 +5,7 @@ The key does not travel with the package.
 
 from collections.abc import Iterator
 
-from dtsxpy.audit.needs import REGISTRY, configurations_of
+from dtsxpy.audit.needs import REGISTRY
 from dtsxpy.audit.rule import Hit
 from dtsxpy.audit.subject import Subject
 
@@ -15,7 +15,7 @@ COVERS = "Microsoft 4002"
 
 
 def check(subject: Subject) -> Iterator[Hit]:
-    for each in configurations_of(subject):
+    for each in subject.configurations:
         if each.type in REGISTRY:
             yield Hit(
                 f"\\Package.Configurations[{each.name}]", each.line, f"It reads the registry through {each.source}."

@@ -6,7 +6,7 @@ that remove duplicates, are not reported.
 
 from collections.abc import Iterator
 
-from dtsxpy.audit.reading import is_on
+from dtsxpy.formats.xml import is_true
 from dtsxpy.audit.rule import Hit, at
 from dtsxpy.audit.subject import Subject
 
@@ -20,5 +20,5 @@ def check(subject: Subject) -> Iterator[Hit]:
             placed.flow.upstream[port.id][0] for port in placed.component.inputs if port.id in placed.flow.upstream
         ]
         is_from_database = any(each.kind in ("OLEDBSource", "ADONETSource", "ODBCSource") for each in feeders)
-        if is_from_database and not is_on(placed.component.properties.get("EliminateDuplicates")):
+        if is_from_database and not is_true(placed.component.properties.get("EliminateDuplicates")):
             yield at(placed, f"It sorts the rows of {feeders[0].name}.")

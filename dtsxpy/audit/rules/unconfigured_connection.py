@@ -6,7 +6,6 @@ which may set anything, is not reported, and neither are project connections.
 
 from collections.abc import Iterator
 
-from dtsxpy.audit.needs import configurations_of
 from dtsxpy.audit.rule import Hit, at, some
 from dtsxpy.audit.subject import Subject
 
@@ -15,7 +14,7 @@ FIX = "Set them from parameters, or in an --env file."
 
 
 def check(subject: Subject) -> Iterator[Hit]:
-    configurations = configurations_of(subject)
+    configurations = subject.configurations
     if all(each.target for each in configurations):
         targets = " ".join(each.target for each in configurations)
         own = [each for each, _ in subject.endpoints if not each.source and each.kind != "CACHE"]

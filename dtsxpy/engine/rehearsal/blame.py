@@ -3,11 +3,10 @@
 import ntpath
 import re
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 
 from dtsxpy.engine.rehearsal.variables import is_blank
-from dtsxpy.errors import DtsError, LoadError, PackageNotFound, ResourceError
-from dtsxpy.formats.project import listed_packages
+from dtsxpy.errors import DtsError, PackageNotFound, ResourceError
+from dtsxpy.formats.dtproj import listings_of
 from dtsxpy.runtime.configuration_sources import Kind, kind_of
 from dtsxpy.runtime.nodes import Node
 from dtsxpy.runtime.variables import Scope, Variable
@@ -42,11 +41,8 @@ def is_child_elsewhere(error: DtsError, node: Node) -> bool:
     if not settings.flag("UseProjectReference"):
         return True
     name = (settings.text("PackageNameFromProjectReference") or settings.text("PackageName")).strip().lower()
-    try:
-        listings = [listed_packages(each) for each in Path(project.source).glob("*.dtproj")]
-    except LoadError:
-        listings = []
-    listed = {ntpath.basename(each).lower() for listing in listings for each in listing}
+    listings = listings_of(project)
+    listed = {ntpath.basename(each).lower() for listing in listings for each in listing.packages}
     return not project.is_archive and (not listings or not listed.isdisjoint((name, f"{name}.dtsx")))
 
 

@@ -13,7 +13,7 @@ from dtsxpy.engine.running import build, new_run
 from dtsxpy.engine.sources import Found
 from dtsxpy.errors import Cancelled, DtsError, Unsupported, UsageError
 from dtsxpy.files.janitor import scratch_folder
-from dtsxpy.formats.project import absent_databases
+from dtsxpy.formats.dtproj import absent_databases
 from dtsxpy.masking import Secrets
 from dtsxpy.model.package import Package, Project
 from dtsxpy.runtime.building import Problem

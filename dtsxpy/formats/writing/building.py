@@ -7,17 +7,13 @@ from itertools import pairwise
 
 from lxml import etree
 
+from dtsxpy.formats.writing.order import rank_of, replace_attributes, stored_attributes
 from dtsxpy.formats.xml import DTS, Element
 from dtsxpy.values.types import DT, DataType
 
 NAMESPACES = {"DTS": DTS.strip("{}")}
 _TASK_NAMESPACES = {"SQLTask": "sqltask", "BulkInsertTask": "bulkinserttask", "SendMailTask": "sendmailtask"}
 _TASK_NAMESPACES |= {"ActiveXScriptTask": "activexscripttask"}
-_ORDER = (
-    *("Property", "ConnectionManagers", "Configurations", "Variables", "LoggingOptions", "PropertyExpression"),
-    *("ForEachEnumerator", "Executables", "PrecedenceConstraints", "ForEachVariableMappings", "EventHandlers"),
-    "ObjectData",
-)
 _INITIAL_VALUES = {DT.WSTR: "", DT.OBJECT: "", DT.DATE: "12/30/1899"}
 _LAST_LINE = 65535  # libxml2 keeps the line of a new element in 16 bits.
 
@@ -45,9 +41,7 @@ def add(
     namespace = tag[: tag.rfind("}") + 1]
     prefix = next((name for name, end in _TASK_NAMESPACES.items() if namespace.endswith(f"/{end}}}")), None)
     element = etree.SubElement(parent, tag, nsmap={prefix: namespace.strip("{}")} if prefix else None)
-    for name in sorted(attributes, key=lambda name: (name != "refId", name.lower())):
-        if attributes[name] is not None:
-            element.set(namespace + name, str(attributes[name]))
+    replace_attributes(element, {namespace + name: str(each) for name, each in attributes.items() if each is not None})
     element.text = None if text is None else str(text)
     element.sourceline = min(line or parent.sourceline or 0, _LAST_LINE)  # type: ignore[assignment,type-var]
     return element
@@ -73,8 +67,7 @@ class Holder:
 
     def place(self, element: Element) -> Element:
         """Moves a new child to where the designer saves it."""
-        later = {DTS + name for name in _ORDER[_ORDER.index(etree.QName(element).localname) + 1 :]}
-        if (successor := next((each for each in self.element if each.tag in later), None)) is not None:
+        if (successor := next((each for each in self.element if rank_of(each) > rank_of(element)), None)) is not None:
             successor.addprevious(element)
         return element
 
@@ -82,11 +75,8 @@ class Holder:
         return self.place(section(self.element, DTS + name))
 
     def set(self, **attributes: object) -> None:
-        merged = {str(name): str(text) for name, text in self.element.items()}
-        merged |= {DTS + name: str(value) for name, value in attributes.items()}
-        self.element.attrib.clear()
-        for name in sorted(merged, key=lambda name: (name != DTS + "refId", name.lower())):
-            self.element.set(name, merged[name])
+        given = {DTS + name: str(value) for name, value in attributes.items()}
+        replace_attributes(self.element, stored_attributes(self.element) | given)
 
     def express(self, name: str, expression: str) -> None:
         """Its value is only known during the run, so validation waits until then."""
@@ -133,10 +123,14 @@ class Holder:
         return add(self.section("ObjectData"), tag, attributes)
 
     def assignment(self, name: str, statement: str) -> "Holder":
-        task = self.executable("Microsoft.ExpressionTask", name)
-        task.data("ExpressionTask", {"Expression": statement})
-        task.set(DelayValidation=True)
+        task = self.executable("", name)
+        task.become_assignment(statement)
         return task
+
+    def become_assignment(self, statement: str) -> None:
+        self.become("Microsoft.ExpressionTask")
+        self.data("ExpressionTask", {"Expression": statement})
+        self.set(DelayValidation=True)
 
     def constrain(
         self, source: "Holder", target: "Holder", result: int = 0, condition: str = "", line: int = 0

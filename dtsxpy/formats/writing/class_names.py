@@ -21,18 +21,10 @@ _OLD_MANAGED_HOSTS = (
     "{874F7595-FB5F-40FF-96AF-FBFF8250E3EF}",
     "{BF01D463-7089-41EE-8F05-0A6DC17CE633}",
 )
-# Where the first spelling in formats.kinds is not the current one.
-_CURRENT = {
-    "Audit": "Lineage",
-    "ExportColumn": "Extractor",
-    "ImportColumn": "Inserter",
-    "SlowlyChangingDimension": "SCD",
-    "WmiDataReader": "WmiDataReaderTask",
-}
 
 
 def _current_name(kind: str, spellings: tuple[str, ...]) -> str:
-    return f"{'Attunity' if kind in _ATTUNITY else 'Microsoft'}.{_CURRENT.get(kind, spellings[0])}"
+    return f"{'Attunity' if kind in _ATTUNITY else 'Microsoft'}.{spellings[0]}"
 
 
 def rename_classes(root: Element) -> None:

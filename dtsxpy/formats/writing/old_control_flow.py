@@ -3,14 +3,9 @@
 from lxml import etree
 
 from dtsxpy.formats.writing.old_pipeline import name_ids
+from dtsxpy.formats.writing.order import rank_of, replace_attributes, stored_attributes
 from dtsxpy.formats.xml import DTS, Element, is_true, local, properties
 
-# The order in which the designer saves children, by their names without the wrapper's "s".
-_ORDER = (
-    *("Property", "ConnectionManager", "Configuration", "LogProvider", "PackageVariable", "VariableValue", "Variable"),
-    *("LoggingOptions", "PropertyExpression", "ForEachEnumerator", "Executable", "PrecedenceConstraint"),
-    *("ForEachVariableMapping", "EventHandler", "ObjectData"),
-)
 _COLLECTED = {
     *("ConnectionManager", "Configuration", "LogProvider", "PackageVariable", "Variable", "Executable"),
     *("PrecedenceConstraint", "ForEachVariableMapping", "EventHandler", "FlatFileColumn", "CacheColumn"),
@@ -87,7 +82,7 @@ def _reshape_all(element: Element, ref: str = "") -> None:
 
 
 def _reshape(element: Element, ref: str) -> None:
-    attributes = {str(name): str(value) for name, value in element.items()}
+    attributes = stored_attributes(element) | ({DTS + "refId": ref} if ref else {})
     for child in list(element.iterchildren(DTS + "Property")):
         name, text = child.get(DTS + "Name", ""), child.text or ""
         if (
@@ -103,19 +98,12 @@ def _reshape(element: Element, ref: str) -> None:
             attributes[DTS + name] = text
             if name == "ExecValue":
                 attributes[DTS + "ExecValueType"] = child.get(DTS + "DataType", "3")
-    element.attrib.clear()
-    for name, text in [(DTS + "refId", ref)] * bool(ref) + sorted(attributes.items(), key=lambda pair: pair[0].lower()):
-        element.set(name, text)
+    replace_attributes(element, attributes)
     _collect_children(element)
 
 
 def _collect_children(element: Element) -> None:
-    def place(child: Element) -> int:
-        name = local(str(child.tag))
-        name = "Variable" if name == "Variables" else name
-        return _ORDER.index(name) if name in _ORDER else len(_ORDER)
-
-    children = sorted(element, key=place)
+    children = sorted(element, key=rank_of)
     del element[:]
     for child in children:
         parent = element

@@ -3,6 +3,7 @@
 import re
 
 from dtsxpy.errors import Unsupported
+from dtsxpy.formats.writing.order import replace_attributes, stored_attributes
 from dtsxpy.formats.xml import Element, line_of
 
 _MEMBERS = {
@@ -79,25 +80,21 @@ def name_ids(pipeline: Element, task: str, managers: dict[str, str]) -> None:
 
 
 def _relink(element: Element, refs: dict[str, str], managers: dict[str, str]) -> None:
-    attributes = {str(name): str(text) for name, text in element.items() if _DEFAULTS.get(str(name)) != text}
+    attributes = {name: text for name, text in stored_attributes(element).items() if _DEFAULTS.get(name) != text}
     if element.tag == "property" or "refId" in attributes:
         attributes.pop("id", None)
     for name in attributes.keys() & _LINKS:
         attributes[name] = refs.get(attributes[name], attributes[name])
     if manager := managers.get(attributes.get("connectionManagerID", "").upper()):
         attributes |= {"connectionManagerID": manager, "connectionManagerRefId": manager}
-    element.attrib.clear()
-    for name in sorted(attributes, key=lambda name: (name != "refId", name.lower())):
-        element.set(name, attributes[name])
-    holds_ids = attributes.get("containsID") == "true" and attributes.get("name") not in (
-        "FriendlyExpression",
-        "MapFlags",
-    )
-    if attributes.get("name", "").endswith("LineageIDs") and element.text and not holds_ids:
+    replace_attributes(element, attributes)
+    name = attributes.get("name", "")
+    holds_ids = attributes.get("containsID") == "true" and name not in ("FriendlyExpression", "MapFlags")
+    if name.endswith("LineageIDs") and element.text and not holds_ids:
         element.text = re.sub(r"#?([0-9]+)", lambda id: f"#{{{refs[id[1]]}}}" if id[1] in refs else id[0], element.text)
         element.set("containsID", "true")
     for each in element.iter("*") if holds_ids else ():
-        if each.text and each.text.strip() in refs and attributes.get("name") != "Expression":
+        if each.text and each.text.strip() in refs and name != "Expression":
             each.text = f"#{{{refs[each.text.strip()]}}}"
         elif each.text:
             each.text = _ID_IN_TEXT.sub(

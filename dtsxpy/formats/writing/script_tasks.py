@@ -9,9 +9,7 @@ def fill_with_assignments(task: Holder, assignments: Assignments) -> None:
     for variable in assignments.variables:
         task.variable(variable.name, variable.type)
     if len(assignments.statements) == 1:
-        task.become("Microsoft.ExpressionTask")
-        task.data("ExpressionTask", {"Expression": assignments.statements[0]})
-        task.set(DelayValidation=True)
+        task.become_assignment(assignments.statements[0])
         return
     task.become("STOCK:SEQUENCE")
     for statement in assignments.statements:

@@ -20,10 +20,6 @@ _IN_ATTRIBUTES = {'"': "&quot;", "\n": "&#xA;", "\r": "&#xD;", "\t": "&#x9;"}
 _XML_NAMESPACE = "http://www.w3.org/XML/1998/namespace"
 
 
-def write_package(package: Package) -> bytes:
-    return serialise(current_xml(package))
-
-
 def current_xml(package: Package) -> Element:
     """A copy of the package's XML, in format 8. Raises Unsupported where something could not be carried over."""
     root: Element = copy.deepcopy(package.root.xml)

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from importlib.resources import files
 from pathlib import PurePath
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from dtsxpy.reports.html.templating import new_templates
 from dtsxpy.reports.html.drawing import Arrow, Box, Picture, as_svg, picture
 from dtsxpy.reports.html.graphs import kind_title
 from dtsxpy.reports.run_report import Json
@@ -73,14 +73,8 @@ def _data_flow(flow: Json, messages: list[Json]) -> Markup:
 
 
 def run_page(report: Json) -> str:
-    templates = Environment(
-        loader=PackageLoader(__package__),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    templates.filters |= {"tone": _tone, "duration": _duration, "number": "{:,}".format}
+    templates = new_templates()
+    templates.filters |= {"tone": _tone, "duration": _duration}
     return templates.get_template("run.html").render(
         report=report,
         style=Markup(files(__package__).joinpath("assets/report.css").read_text("utf-8")),

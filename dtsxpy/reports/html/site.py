@@ -9,21 +9,20 @@ from importlib.resources import files
 from pathlib import Path, PurePath
 from urllib.parse import quote
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from dtsxpy import __version__
 from dtsxpy.audit.effort import FACTORS
 from dtsxpy.audit.estate import Estate
 from dtsxpy.audit.lineage.estate import column_hops, table_hops
-from dtsxpy.audit.records import SEVERITIES
+from dtsxpy.audit.records import SEVERITIES, all_steps
 from dtsxpy.audit.rule import rule_named
-from dtsxpy.audit.search import all_steps
 from dtsxpy.errors import UsageError
 from dtsxpy.reports import lineage, wording
+from dtsxpy.reports.html.templating import new_templates
 from dtsxpy.reports.estate_data import CSV_FILES, plan_json, write_csv_files
 from dtsxpy.reports.html import graphs
 from dtsxpy.reports.inspection_json import json_lines
-from dtsxpy.reports.script_files import file_name
+from dtsxpy.reports.naming import DistinctNames, file_name
 from dtsxpy.reports.starter_env import starter_env
 
 _MARKER = ".dtsxpy-report"
@@ -42,32 +41,14 @@ def write_report(estate: Estate, folder: Path, title: str) -> None:
     _Site(estate, folder, title).write()
 
 
-def _page_names(paths: list[str]) -> dict[str, str]:
-    names, taken = {}, set()
-    for path in paths:
-        name = stem = file_name(PurePath(path).stem)
-        number = 1
-        while name.lower() in taken:
-            number += 1
-            name = f"{stem}-{number}"
-        taken.add(name.lower())
-        names[path] = name
-    return names
-
-
 class _Site:
     def __init__(self, estate: Estate, folder: Path, title: str) -> None:
         self.estate, self.folder = estate, folder
-        self.names = _page_names(list(estate.packages))
+        names = DistinctNames()
+        self.names = {path: names.take(file_name(PurePath(path).stem)) for path in estate.packages}
         parents = {path: PurePath(os.path.abspath(path)).parent for path in estate.packages}
         top = os.path.commonpath(parents.values()) if len({each.anchor for each in parents.values()}) == 1 else ""
-        self.templates = Environment(
-            loader=PackageLoader(__package__),
-            autoescape=True,
-            undefined=StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-        )
+        self.templates = new_templates()
         self.templates.globals |= {
             "estate": estate,
             "title": title,
@@ -88,7 +69,7 @@ class _Site:
             "folder_of": lambda path: str(parents[path]).removeprefix(top).lstrip("/\\"),
             "severities_of": lambda findings: Counter(each.severity for each in findings),
         }
-        self.templates.filters |= {"number": "{:,}".format, "hours": "{:,.1f}".format, "place": wording.short_place}
+        self.templates.filters |= {"hours": "{:,.1f}".format, "place": wording.short_place}
 
     def page_of(self, path: str) -> str:
         return f"packages/{quote(self.names[path])}.html"

@@ -1,8 +1,25 @@
-"""For the stock tasks and their connections: each stored name that is not the one that expressions and /Set use."""
+"""By kind of task, connection or enumerator: each stored name that is not the one that expressions and /Set use."""
 
+_SQL = {"SqlStmtSourceType": "SqlStatementSourceType", "ResultType": "ResultSetType", "IsStoredProc": "IsStoredProcedure"}
 _MAINTENANCE_AGE = {"RemoveOlderThan": "OlderThanTimeUnits", "TimeUnitsType": "OlderThanTimeUnitType"}
 
-TASK_NAMES: dict[str, dict[str, str]] = {
+OBJECT_MODEL_NAMES: dict[str, dict[str, str]] = {
+    **{kind: {"Retain": "RetainSameConnection"} for kind in ("OLEDB", "ODBC", "ADO", "ADO.NET", "EXCEL")},
+    "DataFlow": {
+        "defaultBufferMaxRows": "DefaultBufferMaxRows",
+        "defaultBufferSize": "DefaultBufferSize",
+        "autoAdjustBufferSize": "AutoAdjustBufferSize",
+        "engineThreads": "EngineThreads",
+        "bufferTempStoragePath": "BufferTempStoragePath",
+        "runInOptimizedMode": "RunInOptimizedMode",
+    },
+    "ExecuteSQL": _SQL,
+    "ORACLE": {
+        "OraRetain": "RetainSameConnection",
+        **{f"Ora{name}": name for name in ("ConnectionString", "InitialCatalog", "ServerName", "UserName", "Password")},
+        **{f"Ora{name}": name for name in ("OracleHome", "OracleHome64", "WinAuthentication", "EnableDetailedTracing")},
+    },
+    "File": {"Folder": "Directory", "FileNameRetrievalType": "FileNameRetrieval"},
     "BulkInsert": {"SourceConnectionName": "SourceConnection", "DestinationConnectionName": "DestinationConnection"},
     "DataProfiling": {"ProfileInput": "ProfileInputXml"},
     "DbMaintenanceBackup": {
@@ -13,11 +30,7 @@ TASK_NAMES: dict[str, dict[str, str]] = {
     },
     "DbMaintenanceFileCleanup": _MAINTENANCE_AGE,
     "DbMaintenanceHistoryCleanup": _MAINTENANCE_AGE,
-    "DbMaintenanceTSQLExecute": {
-        "SqlStmtSourceType": "SqlStatementSourceType",
-        "ResultType": "ResultSetType",
-        "IsStoredProc": "IsStoredProcedure",
-    },
+    "DbMaintenanceTSQLExecute": _SQL,
     "ExecuteProcess": {"TerminateAfterTimeout": "TerminateProcessAfterTimeOut"},
     "FileSystem": {
         "TaskOperationType": "Operation",
