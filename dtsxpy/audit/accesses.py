@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from dtsxpy.formats.xml import is_true
 from dtsxpy.audit.endpoints import Endpoint, endpoint_of, file_dataset
 from dtsxpy.audit.reading import Evaluated, Placed, Reading
 from dtsxpy.audit.records import Dataset
 from dtsxpy.audit.sql_tables import effects_of, name_parts
+from dtsxpy.formats.xml import is_true
 from dtsxpy.model.pipeline import Component
 from dtsxpy.runtime.nodes import Node
 

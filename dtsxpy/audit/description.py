@@ -9,6 +9,7 @@ from dtsxpy.audit.accesses import Access
 from dtsxpy.audit.diff.defaults import without_defaults
 from dtsxpy.audit.flows import Flow, with_columns_named
 from dtsxpy.audit.reading import in_run_order
+from dtsxpy.audit.secrets import without_literals
 from dtsxpy.audit.subject import Subject
 from dtsxpy.audit.texts import variable_place
 from dtsxpy.formats.scripts import script_of
@@ -119,7 +120,9 @@ def _settings(subject: Subject, properties: Properties) -> Iterator[records.Sett
             expression = owner.expressions.get(name, "")
             if name.endswith("Expression") and not expression:
                 value, expression = "", value
-            yield records.Setting(name=name, value=MASK if is_secret_name(name) else value, expression=expression)
+            if is_secret_name(name) or name in owner.sensitive:
+                value, expression = MASK, without_literals(expression)
+            yield records.Setting(name=name, value=value, expression=expression)
 
 
 def _loop_settings(subject: Subject, node: Node) -> Iterator[records.Setting]:
@@ -139,7 +142,7 @@ def _variable(subject: Subject, node: Node, variable: Variable) -> records.Varia
         scope=node.definition.path,
         type=variable.type.name,
         value=MASK if (is_secret or is_held) and (value or variable.locked) else value,
-        expression=MASK if is_secret and '"' in expression else expression,
+        expression=without_literals(expression) if is_secret else expression,
         read_by=list(subject.uses.readers.get(variable, ())),
         set_by=list(subject.uses.setters.get(variable, ())),
     )

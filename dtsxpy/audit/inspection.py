@@ -68,11 +68,12 @@ def examine(found: Found, request: Request) -> tuple[Inspection, Secrets]:
         inspection.loaded, inspection.counts = True, counts_of(package)
         inspection.name, inspection.format_version = package.name, package.format_version
         bare = replace(inspection, findings=[])
+        run = new_run(request.options)
         try:
-            secrets = _audit(Instance(package, project, new_run(request.options)), inspection, request)
+            secrets = _audit(Instance(package, project, run), inspection, request)
         except Exception:  # Half a description is dropped, since its secrets are not all known.
             inspection = bare
-            secrets = secrets_of(package, project)
+            secrets = Secrets((*run.secrets.known, *secrets_of(package, project).known))
             raise
     except DtsError as error:
         inspection.findings.append(_failure("unreadable", error.message, error.line, error.fix))
@@ -91,8 +92,6 @@ def _failure(rule: str, message: str, line: int = 0, fix: str = "") -> Finding:
 
 def _audit(instance: Instance, inspection: Inspection, request: Request) -> Secrets:
     if request.options:
-        for secret in (request.options.password, *request.options.secrets):
-            instance.run.secrets.add(secret)
         configure(instance, preview=True)
     subject = Subject(instance, list(build(instance)), request.target)
     findings = (finding for rule in all_rules().values() for finding in rule.findings(subject))

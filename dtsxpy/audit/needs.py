@@ -4,12 +4,12 @@ import ntpath
 import re
 from collections.abc import Iterable, Iterator
 
-from dtsxpy.formats.xml import is_true
 from dtsxpy.audit.endpoints import endpoint_of
 from dtsxpy.audit.reading import Reading
 from dtsxpy.audit.records import Need
 from dtsxpy.audit.texts import CODE
 from dtsxpy.connections.kinds import DATABASE_KINDS
+from dtsxpy.formats.xml import is_true
 
 _ABSOLUTE = re.compile(r"""(?:[A-Za-z]:|\\\\[\w.$-]+)\\[^\r\n"<>|]*|[A-Za-z]:/[^\r\n"<>|]*""")
 _IN_CODE = re.compile(r'"((?:[A-Za-z]:\\|\\{4}[\w.$-]+\\|\\\\[\w.$-]+\\(?!\\))[^\r\n"<>|]*)"')

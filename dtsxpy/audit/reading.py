@@ -5,12 +5,12 @@ from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
-from dtsxpy.formats.xml import is_true
 from dtsxpy.audit.flows import Flow, in_dependency_order
 from dtsxpy.audit.texts import Text, texts_of
 from dtsxpy.audit.uses import Uses
 from dtsxpy.connections.resolved import ResolvedConnection
 from dtsxpy.errors import DtsError
+from dtsxpy.formats.xml import is_true
 from dtsxpy.model.package import Configurable, Configuration
 from dtsxpy.model.pipeline import Component
 from dtsxpy.runtime.managers import ConnectionManager

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cache
 
-from dtsxpy.audit.texts import CODE, Text, texts_of
-from dtsxpy.masking import Secrets, is_secret_name, secrets_in
+from dtsxpy.audit.texts import CODE, SENSITIVE, Text, texts_of
+from dtsxpy.masking import MASK, Secrets, is_secret_name, secrets_in
 from dtsxpy.model.package import Package, Project
 
 _CODE_PROPERTY = re.compile(r"Code$|ScriptText|Sql(Command|Statement)|Expression|WQLQuery", re.IGNORECASE)
@@ -35,6 +35,11 @@ def names_a_secret(name: str) -> bool:
     return is_secret_name(name) and not _ABOUT_A_SECRET.search(name)
 
 
+def without_literals(expression: str) -> str:
+    """For one that makes a secret, of which any string in it may be a piece."""
+    return MASK if '"' in expression else expression
+
+
 def _variables_used_as_secrets(text: Text) -> Iterator[str]:
     """The names of the variables that an expression or a script puts where a secret goes."""
     if text.is_expression and names_a_secret(text.name) and (alone := _VARIABLE.fullmatch(text.text.strip())):
@@ -61,7 +66,7 @@ def stored_secrets(texts: Sequence[Text]) -> Iterator[tuple[Text, str]]:
     used_as_secrets = {name.rpartition(":")[2] for each in code for name in _variables_used_as_secrets(each)}
     for each in texts:
         is_telling = each.kind == "Variable" and (each.name in used_as_secrets or _looks_random(each.text))
-        if is_telling or each.kind == "SensitiveValue" or names_a_secret(each.name):
+        if is_telling or each.kind == SENSITIVE or names_a_secret(each.name):
             literal = _QUOTED_WHOLE.fullmatch(each.text)
             value = (literal[1] if literal else "") if each.is_expression else each.text
             if not _NO_SECRET.fullmatch(value) and not secrets_in(value):

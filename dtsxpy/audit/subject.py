@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from dtsxpy.formats.xml import is_true
 from dtsxpy.audit.accesses import Access, accesses_of
 from dtsxpy.audit.endpoints import Endpoint, endpoint_of
 from dtsxpy.audit.reading import Evaluated, Reading
 from dtsxpy.audit.secrets import names_a_secret, stored_secrets
 from dtsxpy.audit.texts import Text
+from dtsxpy.formats.xml import is_true
 from dtsxpy.masking import Secrets
 from dtsxpy.model.package import Connection
 from dtsxpy.runtime.building import Problem

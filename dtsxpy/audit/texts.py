@@ -4,12 +4,15 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from dtsxpy.formats.scripts import script_of
+from dtsxpy.formats.xml import is_true
 from dtsxpy.model.package import Configurable, ConstraintTest, Executable, Package, Part, Project, Variable
 from dtsxpy.model.pipeline import Column, Component, Port
 
 _LOOP_EXPRESSIONS = ("Expression", "InitExpression", "EvalExpression", "AssignExpression")
 _RESTATED = ("ReferenceMetadataXml",)
 CODE = "Code"
+# The kind of a text that the file marks as a secret.
+SENSITIVE = "SensitiveValue"
 
 
 class Text(NamedTuple):
@@ -58,7 +61,7 @@ def texts_of(package: Package, project: Project) -> Iterator[Text]:
 def _of_variable(variable: Variable, scope: str) -> Iterator[Text]:
     place = (variable_place(scope, variable), variable.line if variable.namespace != "$Project" else 0, scope)
     if variable.value:
-        yield Text(*place, "SensitiveValue" if variable.sensitive else "Variable", variable.name, variable.value)
+        yield Text(*place, SENSITIVE if variable.sensitive else "Variable", variable.name, variable.value)
     if variable.evaluate_as_expression and variable.expression:
         yield Text(*place, "Variable", variable.name, variable.expression, True)
 
@@ -67,7 +70,8 @@ def _of_configurable(owner: Configurable, where: str, scope: str) -> Iterator[Te
     line = owner.line
     for name, text in owner.properties.items():
         if text and text not in ("0", "-1"):
-            yield Text(where, line, scope, owner.kind, name, text, name in _LOOP_EXPRESSIONS)
+            kind = SENSITIVE if name in owner.sensitive else owner.kind
+            yield Text(where, line, scope, kind, name, text, name in _LOOP_EXPRESSIONS)
     for name, text in owner.expressions.items():
         yield Text(where, line, scope, owner.kind, name, text, True)
     if owner.kind not in ("Script", "FLATFILE", "CACHE"):
@@ -80,6 +84,8 @@ def _of_parts(parts: Iterable[Part], where: str, scope: str, kind: str) -> Itera
         if "DtsVariableName" in stored:
             is_set = part.name == "ResultBinding" or stored.get("ParameterDirection", "Input") != "Input"
             stored = {"OutputVariable" if is_set else "InputVariable": stored["DtsVariableName"]}
+        if is_true(part.properties.get("Sensitive")) and part.text.strip():
+            yield Text(where, part.line, scope, SENSITIVE, part.name, part.text.strip())
         yield from (Text(where, part.line, scope, kind, name, text) for name, text in stored.items() if text)
         yield from _of_parts(part.parts, where, scope, kind)
 

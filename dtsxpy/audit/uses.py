@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
-from dtsxpy.audit.texts import CODE, Text
+from dtsxpy.audit.texts import CODE, SENSITIVE, Text
 from dtsxpy.runtime.managers import ConnectionManager
 from dtsxpy.runtime.nodes import Instance, Node
 from dtsxpy.runtime.variables import Scope, Variable
@@ -118,7 +118,7 @@ def _mentions(text: Text) -> Iterator[str]:
         yield from _LITERAL.findall(value)
     elif text.name.endswith("Variables"):
         yield from map(str.strip, value.split(","))
-    elif len(value) < 300 and text.kind not in ("Variable", "SensitiveValue"):
+    elif len(value) < 300 and text.kind not in ("Variable", SENSITIVE):
         yield value.strip()
     if "::" in value or "Variables[" in value:
         yield from (first or second for first, second in _QUALIFIED.findall(value))

@@ -39,6 +39,14 @@ _NOT_PROPERTIES = frozenset(
     {"refId", "ObjectName", "DTSID", "CreationName", "ExecutableType", "PackageFormatVersion", "ThreadHint"}
     | {"TaskContact", "ExecutionLocation", "ExecutionAddress", "LockName", "MaxConcurrent"}
 )
+_COLLECTED = (
+    *("ConnectionManager", "Configuration", "LogProvider", "PackageVariable", "PackageParameter", "Variable"),
+    *("Executable", "PrecedenceConstraint", "ForEachVariableMapping", "EventHandler"),
+)
+_CHILDREN = frozenset(
+    {"Property", "PropertyExpression", "LoggingOptions", "ForEachEnumerator", "ObjectData", "DesignTimeProperties"}
+    | {name + ending for name in _COLLECTED for ending in ("", "s")}
+)
 _VARIANT_STRING = 8
 _DROPPED_TASKS = {"Exec80PackageTask": "ExecuteDTS2000Package", "ActiveXScriptTask": "ActiveXScript"}
 _COMPOUND_FILE = bytes.fromhex("D0CF11E0A1B11AE1")
@@ -108,6 +116,12 @@ def _own_properties(stored: dict[str, str]) -> dict[str, str]:
     return {_OBJECT_MODEL_NAMES.get(name, name): text for name, text in stored.items() if name not in _NOT_PROPERTIES}
 
 
+def _unknown_children(element: Element) -> dict[str, str]:
+    """As properties that nothing knows, so that they are refused with whatever holds them, and not passed over."""
+    names = (local(child.tag) for child in element.iterchildren(f"{DTS}*"))
+    return {f"<DTS:{name}>": "" for name in names if name not in _CHILDREN}
+
+
 def _expressions(element: Element) -> dict[str, str]:
     found = element.iterchildren(DTS + "PropertyExpression")
     return {each.get(DTS + "Name", ""): each.text for each in found if each.text and each.text.strip()}
@@ -135,10 +149,11 @@ def _executable(element: Element, parent_path: str, kind: str = "") -> Executabl
         id=stored.get("DTSID", "").upper(),
         class_name=class_name,
         path=path,
-        properties=data.properties | _own_properties(stored),
+        properties=data.properties | _own_properties(stored) | _unknown_children(element),
         expressions=_expressions(element),
         parts=data.parts,
         locked=data.locked,
+        sensitive=data.sensitive,
         variables=tuple(map(_variable, members(element, "Variable"))),
         executables=tuple(_executable(child, path) for child in children),
         constraints=tuple(_constraints(element, children)),
@@ -192,7 +207,6 @@ def _variable(element: Element) -> Variable:
         evaluate_as_expression=is_true(stored.get("EvaluateAsExpression")),
         read_only=is_true(stored.get("ReadOnly")),
         raises_changed_event=is_true(stored.get("RaiseChangedEvent")),
-        expressions=_expressions(element),
         line=line_of(element),
         xml=element,
     )
@@ -231,10 +245,11 @@ def read_connection(element: Element, source: str = "") -> Connection:
         class_name=class_name,
         provider="Oracle.DataAccess" if kind == "ORACLE" else provider.partition(",")[0],
         source=source,
-        properties=data.properties | _own_properties(stored),
+        properties=data.properties | _own_properties(stored) | _unknown_children(element),
         expressions=_expressions(element),
         parts=data.parts,
         locked=data.locked,
+        sensitive=data.sensitive,
         line=line_of(element),
         xml=element,
     )
@@ -250,9 +265,11 @@ def _enumerator(element: Element, loop: Element) -> Enumerator:
         kind=kind,
         id=stored.get("DTSID", "").upper(),
         class_name=stored.get("CreationName", ""),
-        properties=data.properties,
+        properties=data.properties | _unknown_children(element),
         expressions=_expressions(element),
         parts=data.parts,
+        locked=data.locked,
+        sensitive=data.sensitive,
         mappings=tuple((each.get("VariableName", ""), int(each.get("ValueIndex", 0))) for each in mappings),
         line=line_of(element),
         xml=element,

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from dtsxpy.formats.property_names import OBJECT_MODEL_NAMES
-from dtsxpy.formats.xml import DTS, Element, is_encrypted, line_of, local, properties, unescape
+from dtsxpy.formats.xml import DTS, Element, is_encrypted, is_true, line_of, local, properties, unescape
 from dtsxpy.model.package import Part
 
 _PIPELINE_IDENTITY = ("id", "name", "description", "version")
@@ -16,6 +16,7 @@ class ObjectData(NamedTuple):
     properties: dict[str, str]
     parts: tuple[Part, ...] = ()
     locked: frozenset[str] = frozenset()
+    sensitive: frozenset[str] = frozenset()
 
 
 def read_object_data(owner: Element, kind: str) -> ObjectData:
@@ -23,11 +24,14 @@ def read_object_data(owner: Element, kind: str) -> ObjectData:
     found: dict[str, str] = {}
     parts: list[Part] = []
     locked: set[str] = set()
+    sensitive: set[str] = set()
 
     def take(element: Element) -> None:
         found.update(_settings(element))
         for child in element.iterchildren("*"):
             name = child.get(DTS + "Name") or local(child.tag)
+            if is_true(child.get("Sensitive") or child.get(DTS + "Sensitive")):
+                sensitive.add(name)
             if is_encrypted(child):
                 locked.add("Password" if name.lower() in ("encrypteddata", "password", "pwd", "orapassword") else name)
             elif local(child.tag) in _TRANSPARENT:
@@ -45,7 +49,12 @@ def read_object_data(owner: Element, kind: str) -> ObjectData:
         else:
             take(data)
     renamed = OBJECT_MODEL_NAMES.get(kind, {})
-    return ObjectData({renamed.get(name, name): text for name, text in found.items()}, tuple(parts), frozenset(locked))
+    return ObjectData(
+        {renamed.get(name, name): text for name, text in found.items()},
+        tuple(parts),
+        frozenset(locked),
+        frozenset(renamed.get(name, name) for name in sensitive & found.keys()),
+    )
 
 
 def _settings(element: Element) -> dict[str, str]:

@@ -3,6 +3,7 @@
 import re
 from functools import cache
 from types import MappingProxyType
+from typing import cast
 
 from dtsxpy.formats.kinds import kind_of
 from dtsxpy.formats.xml import Element, is_encrypted, is_true, line_of, unescape
@@ -14,6 +15,9 @@ _DISPOSITIONS: dict[str | None, Disposition] = {None: Disposition.NOT_USED, **{e
 _NO_PROPERTIES: MappingProxyType[str, str] = MappingProxyType({})
 # ADO.NET providers report no scale for a money column, and the designer records their stand-in for none.
 _NO_SCALE, _MONEY_SCALE = "255", 4
+# A script from before 2012 is compiled for the numeric ids of its ports and connections, which format 8 lacks. The
+# writer keeps them in a property of this name, as lines such as `45=Inputs[Input 0]`.
+NUMERIC_IDS = "dtsxpy.NumericIds"
 
 
 def read_pipeline(element: Element) -> Pipeline:
@@ -68,10 +72,26 @@ def _connection_reference(element: Element) -> str:
     return named[1] if named else stored.partition(":")[0]
 
 
+def _numeric_ids(pipeline: Element) -> dict[str, str]:
+    """By reference. A component that was copied since repeats its numbers, and then neither copy has them."""
+    stored = f"properties/property[@name='{NUMERIC_IDS}']"
+    found = {
+        f"{_id(component)}.{member}": number
+        for component in cast(list[Element], pipeline.xpath(f"components/component[{stored}]"))
+        for number, member in re.findall(r"([0-9]+)=(.*)", component.findtext(stored, ""))
+    }
+    numbers = list(found.values())
+    return {reference: number for reference, number in found.items() if numbers.count(number) == 1}
+
+
 class _PipelineReader:
     def __init__(self, element: Element) -> None:
         self.element = element
         self.produced: dict[str, Column] = {}
+        self.numeric_ids = _numeric_ids(element)
+
+    def known_as(self, id: str) -> str:
+        return self.numeric_ids.get(id, id)
 
     def read(self) -> Pipeline:
         elements = self.element.findall("components/component")
@@ -82,8 +102,8 @@ class _PipelineReader:
             paths=tuple(
                 Path(
                     name=each.get("name", ""),
-                    output_id=each.get("startId", ""),
-                    input_id=each.get("endId", ""),
+                    output_id=self.known_as(each.get("startId", "")),
+                    input_id=self.known_as(each.get("endId", "")),
                     line=line_of(each),
                 )
                 for each in self.element.iterfind("paths/path")
@@ -92,6 +112,7 @@ class _PipelineReader:
 
     def component(self, element: Element, outputs: tuple[Port, ...]) -> Component:
         properties = _properties(element)
+        properties.pop(NUMERIC_IDS, None)
         # Managed components share one host class.
         class_name = properties.pop("UserComponentTypeName", "") or element.get("componentClassID", "")
         return Component(
@@ -108,9 +129,9 @@ class _PipelineReader:
                 if (reference := _connection_reference(each))
             },
             connection_numbers={
-                each.get("name", ""): int(each.get("id", ""))
+                each.get("name", ""): int(id)
                 for each in element.iterfind("connections/connection")
-                if each.get("id", "").isdigit()
+                if (id := self.known_as(_id(each))).isdigit()
             },
             inputs=tuple(map(self.port, element.iterfind("inputs/input"))),
             outputs=outputs,
@@ -125,14 +146,14 @@ class _PipelineReader:
         else:
             columns = map(self.output_column, element.iter("outputColumn"))
         return Port(
-            id=_id(element),
+            id=self.known_as(_id(element)),
             name=element.get("name", ""),
             columns=tuple(columns),
             external_columns=tuple(map(self.external_column, element.iter("externalMetadataColumn"))),
             properties=_properties(element),
             on_error=_DISPOSITIONS[element.get("errorRowDisposition")],
             on_truncation=_DISPOSITIONS[element.get("truncationRowDisposition")],
-            synchronous_input=_link(element.get("synchronousInputId")),
+            synchronous_input=self.known_as(_link(element.get("synchronousInputId"))),
             exclusion_group=int(element.get("exclusionGroup", 0)),
             is_error=is_true(element.get("isErrorOut")),
             is_sorted=is_true(element.get("isSorted")),

@@ -1,6 +1,10 @@
 """By kind of task, connection or enumerator: each stored name that is not the one that expressions and /Set use."""
 
-_SQL = {"SqlStmtSourceType": "SqlStatementSourceType", "ResultType": "ResultSetType", "IsStoredProc": "IsStoredProcedure"}
+_SQL = {
+    "SqlStmtSourceType": "SqlStatementSourceType",
+    "ResultType": "ResultSetType",
+    "IsStoredProc": "IsStoredProcedure",
+}
 _MAINTENANCE_AGE = {"RemoveOlderThan": "OlderThanTimeUnits", "TimeUnitsType": "OlderThanTimeUnitType"}
 
 OBJECT_MODEL_NAMES: dict[str, dict[str, str]] = {

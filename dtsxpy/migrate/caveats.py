@@ -22,6 +22,9 @@ _NUMBERED_COLUMNS = (
     "ErrorColumn holds other numbers than before, because format 8 stores no numeric lineage ids."
     " Check whatever stores or compares them."
 )
+_SHORT_ROWS = (
+    "A row with too few columns now ends at its line end, as from 2012 on. Before, SSIS read on into the next line."
+)
 _CONFIGURED = (
     "Its configurations are not changed. A connection string in one may name an old provider, and replaces the new one."
 )
@@ -36,7 +39,7 @@ def notes_on(package: Package) -> Iterator[Note]:
         found = [
             Note(outcome, f"{executable.path}\\{each.name}", each.line, text)
             for each in components
-            for outcome, text in _on_component(each, executable, version)
+            for outcome, text in _on_component(each, executable, package)
         ]
         found += (
             Note(outcome, executable.path, executable.line, text) for outcome, text in _on_task(executable, version)
@@ -57,12 +60,17 @@ def _on_task(task: Executable, version: int) -> Iterator[tuple[Outcome, str]]:
         yield Outcome.TO_DO, _FOREIGN
 
 
-def _on_component(component: Component, task: Executable, version: int) -> Iterator[tuple[Outcome, str]]:
+def _on_component(component: Component, task: Executable, package: Package) -> Iterator[tuple[Outcome, str]]:
+    version = package.format_version
     yield from _on_script(component, version)
     if version < 8 and component.kind not in kinds.COMPONENTS:
         yield Outcome.TO_DO, _FOREIGN
     if version == 2 and component.kind == "Lookup":
         yield Outcome.DIFFERENT, _LOOKUP_OF_2005
+    if version < 6 and component.kind == "FlatFileSource":
+        files = (each for each in package.connections if each.id in component.connections.values())
+        if any(each.properties.get("Format") == "Delimited" for each in files):
+            yield Outcome.DIFFERENT, _SHORT_ROWS
     assert task.pipeline
     numbered = {each.lineage_id for port in component.outputs for each in port.columns if each.special == _ERROR_COLUMN}
     inputs = (port for each in task.pipeline.components for port in each.inputs)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from dtsxpy.audit.inspection import Request, examine
 from dtsxpy.engine.sources import Found, is_package_file, walk_project_folders
-from dtsxpy.errors import DtsError, PackageNotFound, UsageError
+from dtsxpy.errors import DtsError, PackageNotFound, UsageError, from_os_error
 from dtsxpy.files.staged import StagedFile
 from dtsxpy.formats.dtsx import load_package
 from dtsxpy.formats.limits import read_limited
@@ -47,6 +47,8 @@ def migrate(path: Path, out: Path, overwrites: bool = False, keeps_providers: bo
             contents[each.target], each.origin, each.notes = migrated
         except DtsError as error:
             each.refusal = str(error)
+        except OSError as error:
+            each.refusal = str(from_os_error(error))
     changed = {target: content for target, content in contents.items() if not _holds(target, content)}
     for target in filter(Path.exists, changed):
         if any(map(target.samefile, (*packages, *copies))):

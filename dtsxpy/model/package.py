@@ -57,7 +57,8 @@ class Configurable(Located):
     """Something with properties that expressions, configurations and /Set can change.
 
     `kind` is the same in every format version. For what dtsxpy does not know, it is the stored `class_name`.
-    `locked` names the properties whose values are encrypted and could not be read.
+    `locked` names the properties whose values are encrypted and could not be read, and `sensitive` those that the
+    file marks as secrets and that could.
     """
 
     name: str
@@ -68,6 +69,7 @@ class Configurable(Located):
     expressions: Mapping[str, str] = field(default_factory=dict)
     parts: tuple[Part, ...] = ()
     locked: frozenset[str] = frozenset()
+    sensitive: frozenset[str] = frozenset()
 
     def parts_named(self, name: str) -> list[Part]:
         return list(Part(name="", parts=self.parts).named(name))
@@ -90,7 +92,6 @@ class Variable(Located):
     required: bool = False
     sensitive: bool = False
     locked: bool = False
-    expressions: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def qualified_name(self) -> str:

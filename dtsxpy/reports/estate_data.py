@@ -7,22 +7,16 @@ from pathlib import Path
 
 from dtsxpy.audit.effort import FACTORS
 from dtsxpy.audit.estate import Estate, Trial
+from dtsxpy.reports.spreadsheets import inert
 
 Row = Sequence[str | int | float]
-
-
-def _cell(value: str | int | float) -> str | int | float:
-    """A spreadsheet takes text that starts with one of these signs for a formula."""
-    is_formula = isinstance(value, str) and (
-        value.lstrip().startswith(("=", "+", "-", "@")) or value[:1] in ("\t", "\r")
-    )
-    return f"'{value}" if is_formula else value
 
 
 def _write_csv(file: Path, rows: Iterable[Row]) -> None:
     # Excel needs the byte order mark to read UTF-8. Quotes keep a cell whole where it splits at semicolons.
     with file.open("w", encoding="utf-8-sig", errors="replace", newline="") as stream:
-        csv.writer(stream, quoting=csv.QUOTE_NONNUMERIC).writerows(map(_cell, row) for row in rows)
+        cells = ([inert(each) if isinstance(each, str) else each for each in row] for row in rows)
+        csv.writer(stream, quoting=csv.QUOTE_NONNUMERIC).writerows(cells)
 
 
 def _packages(estate: Estate) -> Iterator[Row]:

@@ -1,6 +1,7 @@
 """Findings as SARIF 2.1.0, which code scanning tools read."""
 
 import json
+import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -37,7 +38,7 @@ def _rule(name: str) -> dict[str, object]:
 def _result(path: str, finding: Finding) -> dict[str, object]:
     file = Path(path)
     place: dict[str, object] = {
-        "artifactLocation": {"uri": file.as_uri() if file.is_absolute() else quote(file.as_posix())}
+        "artifactLocation": {"uri": file.as_uri() if file.is_absolute() else quote(os.fsencode(file.as_posix()))}
     }
     if finding.line:
         place["region"] = {"startLine": finding.line}

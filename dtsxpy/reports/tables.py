@@ -6,7 +6,8 @@ import json
 from datetime import date, time
 from decimal import Decimal
 
-from dtsxpy.reports.terminal import printable
+from dtsxpy.reports.spreadsheets import inert
+from dtsxpy.reports.terminal import printable, printable_json
 from dtsxpy.values.formatting import to_text
 from dtsxpy.values.native import to_native
 from dtsxpy.values.tables import Table
@@ -41,12 +42,15 @@ def as_json(table: Table | None) -> str:
     names: list[str] = []
     for number, column in enumerate(table.columns, 1):
         names.append(column.name if column.name and column.name not in names else f"{column.name or 'column'}_{number}")
-    return json.dumps([dict(zip(names, row, strict=True)) for row in plain_rows(table)], indent=2, ensure_ascii=False)
+    rows = [dict(zip(names, row, strict=True)) for row in plain_rows(table)]
+    return printable_json(json.dumps(rows, indent=2, ensure_ascii=False))
 
 
 def as_csv(table: Table) -> str:
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows([[column.name for column in table.columns], *plain_rows(table)])
+    rows: list[list[object]] = [[column.name for column in table.columns], *plain_rows(table)]
+    cells = ([inert(each) if isinstance(each, str) else each for each in row] for row in rows)
+    csv.writer(text, lineterminator="\n").writerows(cells)
     return text.getvalue().removesuffix("\n")
 
 

@@ -10,6 +10,7 @@ from dtsxpy.engine.stand_ins import table_of
 from dtsxpy.errors import UsageError
 from dtsxpy.files.staged import StagedFile
 from dtsxpy.masking import MASK, Secrets, is_secret_name
+from dtsxpy.reports.spreadsheets import FORMULA, NUMBER
 from dtsxpy.reports.tables import print_table
 from dtsxpy.reports.terminal import one_line
 from dtsxpy.values.column_casts import text_column
@@ -95,8 +96,7 @@ class _Csv(_File):
 
 
 def _inert(text: pl.Series) -> pl.Series:
-    """A spreadsheet takes text that starts with one of these signs for a formula."""
-    is_formula = text.str.contains(r"^\s*[=+\-@]") & text.cast(pl.Float64, strict=False).is_null()
+    is_formula = text.str.contains(FORMULA) & ~text.str.contains(NUMBER)
     return ("'" + text).zip_with(is_formula.fill_null(False), text)
 
 

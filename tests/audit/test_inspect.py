@@ -1,4 +1,5 @@
 import json
+import os
 import socket
 import subprocess
 import zipfile
@@ -207,3 +208,14 @@ def test_scripts_are_extracted_inside_the_folder_and_masked(package, tmp_path):
 def test_a_rule_has_a_manual_page():
     assert "Covers Microsoft 1001." in invoke("rules", "host-name").stdout
     assert "## unsupported\n" in invoke("rules", "unsupported-task").stdout
+
+
+def test_a_name_cannot_reorder_the_line_that_shows_it(package, tmp_path):
+    package.sequence("A\u202egnp.exe")
+    assert "A\\u202egnp.exe" in invoke("inspect", package.save(tmp_path / "a.dtsx")).stdout
+
+
+def test_a_file_name_in_another_encoding_is_reported(tmp_path):
+    (tmp_path / os.fsdecode(b"Caf\xe9.dtsx")).write_text("<html/>")
+    assert '"uri": "Caf%E9.dtsx"' in command("inspect", ".", "--format", "sarif", cwd=tmp_path).stdout
+    assert command("report", ".", "-o", "out", cwd=tmp_path).returncode == 0

@@ -1,8 +1,12 @@
-"""Secrets in variables whose names do not say so."""
+"""Secrets that neither a name nor a keyword gives away."""
 
 import pytest
 
-from tests.audit.support import inspected, script_task
+from dtsxpy.audit.diff import differences
+from dtsxpy.audit.inspection import Request, inspect
+from dtsxpy.runtime.options import RunOptions
+from tests.audit.support import inspected, model, script_task
+from tests.support.package_xml import PackageXml, add
 
 
 def values(package, folder):
@@ -39,3 +43,28 @@ def test_it_looks_random(package, tmp_path):
     package.variable("a", "wstr", "x7Qk2mZp9R")
     package.variable("b", "wstr", "AdventureWorksDW2019")
     assert values(package, tmp_path) == {"User::a": "***", "User::b": "AdventureWorksDW2019"}
+
+
+def with_vendors_task(number):
+    package = PackageXml()
+    task = package.executable("Vendor.Upload", "Upload")
+    settings = add(task.data, "Settings")
+    add(settings, "Licence", text=f"marked{number}", Sensitive="1")
+    add(settings, "Seed", text=f"planted{number}", Sensitive="1", Type="text")
+    task.express("Password", f'"first{number}" + "second"')
+    package.variable("Token", "wstr", "", f'"third{number}" + "fourth"')
+    return package
+
+
+def test_what_the_file_marks_as_sensitive_and_the_pieces_of_a_secret_are_hidden(tmp_path):
+    changes = differences(model(with_vendors_task(1)), model(with_vendors_task(2)))
+    shown = repr((changes, inspected(with_vendors_task(1), tmp_path)))
+    assert len(changes) == 4
+    assert not [word for word in ("marked", "planted", "first", "third") if word + "1" in shown]
+
+
+def test_a_given_secret_is_hidden_when_the_audit_fails(package, tmp_path, monkeypatch):
+    monkeypatch.setattr("dtsxpy.audit.inspection.needs_of", lambda _: int("given-value"))
+    request = Request(RunOptions(secrets=["given-value"]))
+    [finding] = inspect(str(package.save(tmp_path / "a.dtsx")), request).findings
+    assert finding.message.endswith("'***'")

@@ -2,10 +2,12 @@
 
 import pytest
 
+from dtsxpy.audit.inspection import inspect
 from dtsxpy.formats.dtsx import read_package
 from dtsxpy.formats.kinds import kind_of
 from dtsxpy.model.package import ConstraintTest, Result
 from dtsxpy.values.types import DT
+from tests.support.package_xml import add_dts
 
 
 def stored(**properties):
@@ -53,3 +55,12 @@ def test_an_old_package_loads_into_the_same_model(encoding):
 def test_every_spelling_of_a_class_is_one_kind():
     spellings = ["Microsoft.Lookup", "DTSTransform.Lookup.3", "{671046b0-aa63-4c9f-90e4-c06e0b710ce3}"]
     assert {kind_of("component", each) for each in spellings} == {"Lookup"}
+
+
+@pytest.mark.parametrize("is_disabled", [False, True])
+def test_an_element_that_ssis_does_not_write_is_refused_unless_its_task_is_disabled(package, tmp_path, is_disabled):
+    package.variable("n", "i4", 0)
+    task = package.expression_task("Set", "@n = 1", Disabled=is_disabled)
+    add_dts(add_dts(task.element, "PropertyExpressions"), "PropertyExpression", '"@n = 2"', Name="Expression")
+    found = [each.message for each in inspect(str(package.save(tmp_path / "a.dtsx"))).findings]
+    assert any("<DTS:PropertyExpressions> is not supported" in each for each in found) != is_disabled

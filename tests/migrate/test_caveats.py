@@ -2,6 +2,7 @@
 
 from dtsxpy.formats.notes import Outcome
 from dtsxpy.migrate.package import migrate_package
+from tests.support.package_xml import guid
 
 PACKAGE = b"""<DTS:Executable xmlns:DTS="www.microsoft.com/SqlServer/Dts" DTS:ExecutableType="MSDTS.Package.1">
 <DTS:Property DTS:Name="PackageFormatVersion">2</DTS:Property>
@@ -36,3 +37,16 @@ def test_the_report_names_what_2005_did_otherwise():
 def test_a_list_of_lineage_ids_becomes_a_list_of_paths():
     column = rb"#{Package\Flow\Find.Outputs[Errors].Columns[ErrorColumn]}"
     assert b">%b,%b<" % (column, column) in migrate_package(PACKAGE, "old.dtsx").content
+
+
+def test_the_report_says_that_short_rows_are_read_otherwise():
+    manager = b"""<DTS:ConnectionManager><DTS:Property DTS:Name="ObjectName">In</DTS:Property>
+<DTS:Property DTS:Name="DTSID">FILE_ID</DTS:Property><DTS:Property DTS:Name="CreationName">FLATFILE</DTS:Property>
+<DTS:ObjectData><DTS:ConnectionManager><DTS:Property DTS:Name="Format">Delimited</DTS:Property></DTS:ConnectionManager>
+</DTS:ObjectData></DTS:ConnectionManager></DTS:Executable>"""
+    source = b"""<components><component id="20" name="Read" componentClassID="DTSAdapter.FlatFileSource.1">
+<connections><connection id="21" name="FlatFileConnection" connectionManagerID="FILE_ID"/></connections></component>"""
+    package = PACKAGE.replace(b"<components>", source).removesuffix(b"</DTS:Executable>") + manager
+    package = package.replace(b"FILE_ID", guid("In").encode())
+    [note] = (each for each in migrate_package(package, "old.dtsx").notes if "too few columns" in each.text)
+    assert note[:2] == (Outcome.DIFFERENT, r"\Package\Flow\Read")

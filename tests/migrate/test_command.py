@@ -143,3 +143,10 @@ def test_layout_and_other_vendors_tasks_are_carried_over(package, tmp_path):
     root = load_package(migration.target).root.xml
     assert root.findtext(DTS + "DesignTimeProperties") == "<Objects>\n<Layout/></Objects>"
     assert [(each.text, each.get("Mode")) for each in root.iter("{urn:vendor}Settings")] == [("a < b", "x\ny")]
+
+
+def test_a_file_that_cannot_be_opened_does_not_hold_up_the_others(tmp_path):
+    old_package(tmp_path / "in" / "Old.dtsx")
+    (tmp_path / "in" / "Gone.dtsx").symlink_to(tmp_path / "nowhere")
+    gone, old = migrate(tmp_path / "in", tmp_path / "out")
+    assert ("Gone.dtsx" in gone.refusal, old.target.exists()) == (True, True)

@@ -3,6 +3,8 @@
 import pytest
 
 from dtsxpy.audit.inspection import inspect
+from dtsxpy.formats.notes import Outcome
+from dtsxpy.migrate.package import migrate_package
 from tests.support.dts_export import transformation
 
 TEXT = "str(255)"
@@ -131,3 +133,19 @@ def test_what_is_not_converted_is_refused_by_name_and_line(export, tmp_path, sto
     [blocker] = (each for each in inspect(str(path)).findings if each.severity == "blocker")
     assert named in blocker.message
     assert "DTSDataPumpTask" in path.read_text().splitlines()[blocker.line - 1]
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "is_rounded"),
+    [("r8", "i4", True), ("numeric(9,4)", "numeric(9,2)", True), ("i4", "cy", False), ("cy", "str(30)", False)],
+)
+def test_the_report_names_a_copy_that_loses_digits(export, source, target, is_rounded):
+    db, ends = export.server(), {"SourceObjectName": "S", "DestinationObjectName": "T"}
+    export.pump("Load", db, db, [transformation({"a": source}, {"b": target})], ends)
+    notes = migrate_package(export.text().encode(), "p.bas").notes
+    assert any(each.outcome is Outcome.DIFFERENT and "a is rounded" in each.text for each in notes) == is_rounded
+
+
+def test_a_bulk_insert_of_an_unknown_file_type_is_refused(export, tmp_path):
+    export.task("DTSBulkInsertTask", "Load", {"ConnectionID": export.server(), "DataFileType": 4})
+    assert "DataFileType 4" in inspect(str(export.save(tmp_path / "p"))).findings[0].message

@@ -8,7 +8,7 @@ from typing import Literal
 from dtsxpy.audit.diff.control_flow import meaning_of
 from dtsxpy.audit.diff.defaults import default_of
 from dtsxpy.audit.diff.entries import EXPRESSION, Entry
-from dtsxpy.audit.secrets import is_code_property, secrets_of
+from dtsxpy.audit.secrets import is_code_property, secrets_of, without_literals
 from dtsxpy.errors import PackageError
 from dtsxpy.expressions.syntax import parse
 from dtsxpy.masking import MASK, Secrets, is_secret_name
@@ -73,15 +73,17 @@ class _Comparison:
 
     def shown(self, entry: Entry, name: str, is_sensitive: bool) -> str:
         text = entry.facts.get(name, "")
-        if text and (is_sensitive or (is_secret_name(name) and EXPRESSION not in name)):
-            return MASK
+        if text and (is_sensitive or is_secret_name(name)):
+            text = without_literals(text) if EXPRESSION in name else MASK
         return self.secrets.mask(text, is_code_property(name)) or default_of(entry.kind, name)
 
     def of(self, old: Entry, new: Entry, where: tuple[str, ...]) -> Iterator[Change]:
         holds_secret = any(is_secret_name(each.name) or "Sensitive" in each.facts for each in (old, new))
         for name in old.facts | new.facts:
             if not _is_same(name, old.facts.get(name, ""), new.facts.get(name, "")):
-                before, after = (self.shown(each, name, holds_secret and name == "Value") for each in (old, new))
+                before, after = (
+                    self.shown(each, name, holds_secret and name in ("Value", EXPRESSION)) for each in (old, new)
+                )
                 yield Change(change="changed", where=where, property=name, old=before, new=after)
         olds, news = _by_key(old.children), _by_key(new.children)
         removed = [entry for key, entry in olds.items() if key not in news]

@@ -138,7 +138,6 @@ def _variable(variable: Variable, category: str) -> Entry:
         "Required": flag(variable.required),
         "Sensitive": flag(variable.sensitive),
         "Encrypted": flag(variable.locked),
-        **{f"{EXPRESSION} for {name}": text for name, text in variable.expressions.items()},
     }
     return Entry(category, variable.qualified_name, facts, id=variable.id)
 

@@ -6,9 +6,9 @@ code. A scheduler then sees a good run.
 
 from collections.abc import Iterator
 
-from dtsxpy.formats.xml import is_true
 from dtsxpy.audit.rule import Hit, at
 from dtsxpy.audit.subject import Subject
+from dtsxpy.formats.xml import is_true
 
 SEVERITY = "warning"
 FIX = "Let it fail, and handle the failure with a constraint or an event handler."

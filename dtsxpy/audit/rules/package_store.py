@@ -6,9 +6,9 @@ inspected.
 
 from collections.abc import Iterator
 
-from dtsxpy.formats.xml import is_true
 from dtsxpy.audit.rule import Hit, at
 from dtsxpy.audit.subject import Subject
+from dtsxpy.formats.xml import is_true
 
 SEVERITY = "note"
 FIX = "Export the child to a file, or move both to a project."

@@ -6,9 +6,9 @@ that remove duplicates, are not reported.
 
 from collections.abc import Iterator
 
-from dtsxpy.formats.xml import is_true
 from dtsxpy.audit.rule import Hit, at
 from dtsxpy.audit.subject import Subject
+from dtsxpy.formats.xml import is_true
 
 SEVERITY = "note"
 FIX = "Sort with ORDER BY in the source, and mark its output as sorted."

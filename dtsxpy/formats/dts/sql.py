@@ -68,13 +68,15 @@ def convert_bulk_insert(conversion: Conversion, dts: DtsObject, task: Holder) ->
     task.become("Microsoft.BulkInsertTask")
     task.set(DelayValidation=True)
     file_type = dts.number("DataFileType")
+    if file_type not in range(len(_FILE_TYPES)):
+        raise Refused(f"The DataFileType {file_type} is not known.")
     stored = {
         "DestinationConnectionName": database_of(conversion, dts, "ConnectionID").id,
         "SourceConnectionName": conversion.file(f"File of {task.name}", dts, "DataFile").id,
         "DestinationTableName": dts.text("DestinationTableName"),
         "FieldTerminator": _terminator(dts.text("FieldTerminator") or "\t"),
         "RowTerminator": _terminator(dts.text("RowTerminator") or "\r\n"),
-        "DataFileType": f"DTSBulkInsert_DataFileType_{_FILE_TYPES[file_type % len(_FILE_TYPES)]}",
+        "DataFileType": f"DTSBulkInsert_DataFileType_{_FILE_TYPES[file_type]}",
         "CodePage": dts.text("Codepage") or "OEM",
         "MaximumErrors": dts.number("MaximumErrors", 10),
         "UseFormatFile": bool(dts.text("FormatFile")) or None,

@@ -1,5 +1,6 @@
 """Converts the transformations of a Transform Data task into Derived Columns, Conditional Splits or scripts."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -114,6 +115,9 @@ class Transformer:
         """The expression, and whether it is text."""
         name = self.names[source.name]
         type = self.rows.columns[name].type
+        if _fraction_digits(type) > _fraction_digits(target.type) >= 0:
+            text = f"{source.name} is rounded to fit {target.name}. DTS may have cut its fraction off instead."
+            self.conversion.differs(self.flow.task, text)
         return _for_column(template.format(f"[{name}]"), type, target.type), type.kind in TEXTS
 
     def script(
@@ -191,6 +195,13 @@ class Transformer:
             self.results[each.name] = self.fresh(f"{each.name} (out)")
             self.rows.produce(self.results[each.name], each.type)
         self.conversion.note(Outcome.TO_DO, self.flow.task, f"'{component.name}' is not translated, because {error}.")
+
+
+def _fraction_digits(type: DataType) -> float:
+    """Negative for what is no number."""
+    if type.kind in (DT.R4, DT.R8):
+        return math.inf
+    return -1 if type.kind not in NUMBERS else 4 if type.kind is DT.CY else type.scale
 
 
 def _for_column(expression: str, source: DataType, target: DataType) -> str:

@@ -163,7 +163,11 @@ def _date_serial(year: Term, month: Term, day: Term) -> Term:
 
 
 def _weekday(moment: Term, first: Term = _ONE) -> Term:
-    return made(Kind.WHOLE, "(({} - {} + 7) % 7 + 1)", _date_part("dw", moment), _count(first))
+    """A first day of 0 is the system's, which is Sunday in US English."""
+    day = _count(first)
+    number = made(Kind.WHOLE, "(({0} - ({1} == 0 ? 1 : {1}) + 7) % 7 + 1)", _date_part("dw", moment), day)
+    is_sure = day.constant in range(8)
+    return number if is_sure else unless(number, f"({day.text} < 0 || {day.text} > 7)", "Invalid argument")
 
 
 def _month_name(month: Term, abbreviated: Term = _FALSE) -> Term:

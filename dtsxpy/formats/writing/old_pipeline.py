@@ -3,6 +3,9 @@
 import re
 
 from dtsxpy.errors import Unsupported
+from dtsxpy.formats.kinds import kind_of
+from dtsxpy.formats.pipeline import NUMERIC_IDS
+from dtsxpy.formats.writing.flow_building import set_properties
 from dtsxpy.formats.writing.order import replace_attributes, stored_attributes
 from dtsxpy.formats.xml import Element, line_of
 
@@ -69,6 +72,7 @@ def name_ids(pipeline: Element, task: str, managers: dict[str, str]) -> None:
 
     for component in pipeline.iterfind("components/component"):
         assign(component, f"{task}\\")
+        _keep_ids_of_script(component)
     for path in pipeline.iterfind("paths/path"):
         assign(path, f"{task}.Paths[", "]")
     refs |= {str(lineage_id): column.get("refId", "") for lineage_id, column in produced.items()}
@@ -77,6 +81,15 @@ def name_ids(pipeline: Element, task: str, managers: dict[str, str]) -> None:
     pipeline.set("version", "1")
     for element in pipeline.iterdescendants("*"):
         _relink(element, refs, managers)
+
+
+def _keep_ids_of_script(component: Element) -> None:
+    class_name = component.findtext("properties/property[@name='UserComponentTypeName']", "")
+    if kind_of("component", class_name) == "ScriptComponent":
+        prefix = component.get("refId", "") + "."
+        members = (each for path in _MEMBERS for each in component.iterfind(path))
+        lines = (f"{each.get('id')}={each.get('refId', '').removeprefix(prefix)}" for each in members)
+        set_properties(component, {NUMERIC_IDS: "\n".join(lines)})
 
 
 def _relink(element: Element, refs: dict[str, str], managers: dict[str, str]) -> None:

@@ -6,9 +6,9 @@ from pathlib import PurePath
 
 from markupsafe import Markup
 
-from dtsxpy.reports.html.templating import new_templates
 from dtsxpy.reports.html.drawing import Arrow, Box, Picture, as_svg, picture
 from dtsxpy.reports.html.graphs import kind_title
+from dtsxpy.reports.html.templating import new_templates
 from dtsxpy.reports.run_report import Json
 
 _TONES = {

@@ -9,7 +9,6 @@ from importlib.resources import files
 from pathlib import Path, PurePath
 from urllib.parse import quote
 
-
 from dtsxpy import __version__
 from dtsxpy.audit.effort import FACTORS
 from dtsxpy.audit.estate import Estate
@@ -18,9 +17,9 @@ from dtsxpy.audit.records import SEVERITIES, all_steps
 from dtsxpy.audit.rule import rule_named
 from dtsxpy.errors import UsageError
 from dtsxpy.reports import lineage, wording
-from dtsxpy.reports.html.templating import new_templates
 from dtsxpy.reports.estate_data import CSV_FILES, plan_json, write_csv_files
 from dtsxpy.reports.html import graphs
+from dtsxpy.reports.html.templating import new_templates
 from dtsxpy.reports.inspection_json import json_lines
 from dtsxpy.reports.naming import DistinctNames, file_name
 from dtsxpy.reports.starter_env import starter_env

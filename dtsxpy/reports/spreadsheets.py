@@ -1,0 +1,11 @@
+"""Keeps text in a CSV file from being run as a formula."""
+
+import re
+
+# These two are also given to Polars, so they hold only what both kinds of regular expression share.
+FORMULA = r"^\s*[=+\-@]"
+NUMBER = r"^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?$"
+
+
+def inert(text: str) -> str:
+    return f"'{text}" if re.match(FORMULA, text) and not re.fullmatch(NUMBER, text) else text
