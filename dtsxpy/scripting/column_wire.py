@@ -1,7 +1,7 @@
 """Columns as they cross to and from the host: whole arrays, with no Python loop over rows.
 
 A column is three arrays: a byte a row that is 1 unless NULL, the values, and for some types one more Int64 a row.
-`host/Hosting/ColumnWire.cs` is the other side.
+`host/Data/ColumnWire.cs` is the other side.
 
 | Type | Values | The Int64 |
 | --- | --- | --- |

@@ -14,7 +14,7 @@ from dtsxpy.scripting.stand_ins import read_assembly, stand_in_name
 from dtsxpy.values.locales import Locale
 
 if TYPE_CHECKING:
-    from dtsxpy.scripting.process import Conversation
+    from dtsxpy.scripting.conversation import Conversation
 
 
 class Program:
@@ -41,7 +41,7 @@ class Program:
 
     def start(self, context: Context, locale: Locale, resources: ExitStack) -> "Conversation":
         """Loads it. Closing `resources` ends the script, and closes the connections that it left open."""
-        from dtsxpy.scripting.process import Conversation
+        from dtsxpy.scripting.conversation import Conversation
         from dtsxpy.scripting.services import services_for
 
         load = self._load_arguments(context.run)
@@ -54,7 +54,7 @@ class Program:
 
     def _prepare(self, run: Run) -> None:
         """Before the package starts: Mono is there, the script compiles, and all that it refers to exists."""
-        from dtsxpy.scripting.process import Conversation
+        from dtsxpy.scripting.conversation import Conversation
         from dtsxpy.scripting.toolchain import Toolchain
 
         for _, text in self._project.code:

@@ -9,7 +9,7 @@ from dtsxpy.connections.databases.session import Outcome, Parameter
 from dtsxpy.errors import PackageError
 from dtsxpy.runtime.task import Context
 from dtsxpy.scripting.frames import plain_frame, table_of
-from dtsxpy.scripting.services import read_variable, write_variable
+from dtsxpy.scripting.variable_services import read_variable, write_variable
 from dtsxpy.values.native import to_native, typed
 from dtsxpy.values.tables import Table
 from dtsxpy.values.types import WSTR

@@ -109,3 +109,26 @@ def test_zip_files_and_the_event_log(package, run, tmp_path):
     stored_task(package, {"ScriptMain.cs": task_source(body), "a.csproj": project})
     assert printed(run(package)) == ["zipped"]
     assert zipfile.ZipFile(tmp_path / "a.zip").namelist() == ["a.txt"]
+
+
+def test_environment_variables_ignore_case_and_their_store(package, run, monkeypatch):
+    monkeypatch.setenv("Etl_Home", "there")
+    expected = {
+        'Environment.GetEnvironmentVariable("ETL_HOME")': "there",
+        'Environment.GetEnvironmentVariable("etl_home", EnvironmentVariableTarget.Machine)': "there",
+        'Environment.ExpandEnvironmentVariables("%ETL_HOME%/%etl_home%/%none%")': "there/there/%none%",
+    }
+    check(package, run, expected)
+
+
+def test_an_environment_variable_cannot_be_stored_for_the_machine(package, run):
+    script_task(package, 'Environment.SetEnvironmentVariable("Mark", "1", EnvironmentVariableTarget.Machine);')
+    assert "Mark cannot be stored" in run(package, fails=True).errors
+
+
+def test_a_trace_file_follows_the_path_map(package, run, tmp_path):
+    body = r"""var trace = new System.Diagnostics.TextWriterTraceListener(@"C:\Data\trace.txt");
+        trace.Write("x"); trace.Close();"""
+    script_task(package, body)
+    run(package)
+    assert (tmp_path / "trace.txt").read_text() == "x"

@@ -99,8 +99,11 @@ namespace ADODB
         public ConnectionClass() : this(new ProviderConnection()) { }
         internal ConnectionClass(ProviderConnection connection) { this.connection = connection; }
 
-        public string ConnectionString { get => connection.ConnectionString; set
-            => connection.ConnectionString = value; }
+        public string ConnectionString
+        {
+            get => connection.ConnectionString;
+            set => connection.ConnectionString = value;
+        }
         public int CommandTimeout { get; set; } = 30;
         public int State => (int)connection.State;
 

@@ -30,10 +30,16 @@ namespace Dtsxpy.Data
         public new ProviderConnection Connection { get; set; }
         public new ProviderTransaction Transaction { get; set; }
         public new ProviderParameterCollection Parameters { get; } = new ProviderParameterCollection();
-        protected override DbConnection DbConnection { get => Connection; set
-            => Connection = (ProviderConnection)value; }
-        protected override DbTransaction DbTransaction { get => Transaction; set
-            => Transaction = (ProviderTransaction)value; }
+        protected override DbConnection DbConnection
+        {
+            get => Connection;
+            set => Connection = (ProviderConnection)value;
+        }
+        protected override DbTransaction DbTransaction
+        {
+            get => Transaction;
+            set => Transaction = (ProviderTransaction)value;
+        }
         protected override DbParameterCollection DbParameterCollection => Parameters;
 
         // A command has run to its end by the time that the script gets control back.

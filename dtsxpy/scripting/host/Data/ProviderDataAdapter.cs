@@ -14,14 +14,26 @@ namespace Dtsxpy.Data
         public ProviderDataAdapter(string select, string connectionString)
             : this(select, new ProviderConnection(connectionString)) { }
 
-        public new ProviderCommand SelectCommand { get => (ProviderCommand)base.SelectCommand; set
-            => base.SelectCommand = value; }
-        public new ProviderCommand InsertCommand { get => (ProviderCommand)base.InsertCommand; set
-            => base.InsertCommand = value; }
-        public new ProviderCommand UpdateCommand { get => (ProviderCommand)base.UpdateCommand; set
-            => base.UpdateCommand = value; }
-        public new ProviderCommand DeleteCommand { get => (ProviderCommand)base.DeleteCommand; set
-            => base.DeleteCommand = value; }
+        public new ProviderCommand SelectCommand
+        {
+            get => (ProviderCommand)base.SelectCommand;
+            set => base.SelectCommand = value;
+        }
+        public new ProviderCommand InsertCommand
+        {
+            get => (ProviderCommand)base.InsertCommand;
+            set => base.InsertCommand = value;
+        }
+        public new ProviderCommand UpdateCommand
+        {
+            get => (ProviderCommand)base.UpdateCommand;
+            set => base.UpdateCommand = value;
+        }
+        public new ProviderCommand DeleteCommand
+        {
+            get => (ProviderCommand)base.DeleteCommand;
+            set => base.DeleteCommand = value;
+        }
         public override int UpdateBatchSize { get => 1; set { } }
 
         public int Fill(DataTable table, object recordset) => base.Fill(table, ReaderOf(recordset));

@@ -50,14 +50,26 @@ namespace Dtsxpy.Data
         public override string SourceColumn { get; set; } = "";
         public override bool SourceColumnNullMapping { get; set; }
         public override DataRowVersion SourceVersion { get; set; } = DataRowVersion.Current;
-        public override DbType DbType { get => declared is DbType ? (DbType)declared : DbType.String; set
-            => declared = value; }
-        public SqlDbType SqlDbType { get => declared is SqlDbType ? (SqlDbType)declared : SqlDbType.NVarChar; set
-            => declared = value; }
-        public OleDbType OleDbType { get => declared is OleDbType ? (OleDbType)declared : OleDbType.VarWChar; set
-            => declared = value; }
-        public OdbcType OdbcType { get => declared is OdbcType ? (OdbcType)declared : OdbcType.NVarChar; set
-            => declared = value; }
+        public override DbType DbType
+        {
+            get => declared is DbType ? (DbType)declared : DbType.String;
+            set => declared = value;
+        }
+        public SqlDbType SqlDbType
+        {
+            get => declared is SqlDbType ? (SqlDbType)declared : SqlDbType.NVarChar;
+            set => declared = value;
+        }
+        public OleDbType OleDbType
+        {
+            get => declared is OleDbType ? (OleDbType)declared : OleDbType.VarWChar;
+            set => declared = value;
+        }
+        public OdbcType OdbcType
+        {
+            get => declared is OdbcType ? (OdbcType)declared : OdbcType.NVarChar;
+            set => declared = value;
+        }
 
         internal string Marker => "@" + ParameterName.TrimStart('@');
 

@@ -13,8 +13,11 @@ namespace Microsoft.SqlServer.Dts.Runtime
         public FtpClientConnection(object acquired) { manager = (ConnectionManager)acquired; }
 
         public string ServerName { get => manager["ServerName"]; set => manager["ServerName"] = value; }
-        public int ServerPort { get => int.Parse(manager["ServerPort"]); set
-            => manager["ServerPort"] = value.ToString(); }
+        public int ServerPort
+        {
+            get => int.Parse(manager["ServerPort"]);
+            set => manager["ServerPort"] = value.ToString();
+        }
         public string ServerUserName { get => manager["ServerUserName"]; set => manager["ServerUserName"] = value; }
         public string ServerPassword { set => manager["ServerPassword"] = value; }
         public bool UsePassiveMode { set => manager["UsePassiveMode"] = value.ToString(); }

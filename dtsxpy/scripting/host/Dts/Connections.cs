@@ -64,8 +64,11 @@ namespace Microsoft.SqlServer.Dts.Runtime
         public string ID { get; }
         public string CreationName { get; }
         public string Name { get => ListedName; set => this["Name"] = ListedName = value; }
-        public string ConnectionString { get => this["ConnectionString"] ?? ""; set
-            => this["ConnectionString"] = value; }
+        public string ConnectionString
+        {
+            get => this["ConnectionString"] ?? "";
+            set => this["ConnectionString"] = value;
+        }
         public string Description { get => this["Description"] ?? ""; set => this["Description"] = value; }
         public object InnerObject => this;
         public DtsProperties Properties => new DtsProperties(this);

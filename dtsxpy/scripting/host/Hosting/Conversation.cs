@@ -1,6 +1,7 @@
 using System;
 using System.Collections.Generic;
 using System.Globalization;
+using System.IO;
 using System.Reflection;
 using System.Text;
 using System.Threading;
@@ -140,9 +141,15 @@ namespace Dtsxpy.Hosting
         // The host outlives the script, and a file left open would stay locked and unflushed.
         void CloseFiles()
         {
-            for (int index = OpenFiles.Count - 1; index >= 0 && !MayHaveStoredAFile; index--)
+            for (int index = OpenFiles.Count - 1; index >= 0; index--)
             {
-                try { OpenFiles[index].Dispose(); }
+                try
+                {
+                    if (MayHaveStoredAFile)  // A later script may go on with it.
+                        (OpenFiles[index] as TextWriter)?.Flush();
+                    else
+                        OpenFiles[index].Dispose();
+                }
                 catch (Exception) { /* The script has ended, and did not ask for this. */ }
             }
             OpenFiles.Clear();

@@ -11,6 +11,7 @@ namespace Dtsxpy.Loading
         {
             "System.IO.", "System.Xml.", "System.Data.DataSet", "System.Data.DataTable", "System.Net.WebClient",
             "System.Net.Mail.", "System.Security.Cryptography.X509Certificates.", "System.Reflection.Assembly",
+            "System.Diagnostics.TextWriterTraceListener", "System.Diagnostics.FileVersionInfo",
         };
         static readonly string[] endings = { "filename", "dirname", "directoryname", "resultsfile", "assemblyfile" };
         static readonly string[] xmlAddresses = { "uri", "url", "inputuri", "stylesheeturi", "schemauri" };

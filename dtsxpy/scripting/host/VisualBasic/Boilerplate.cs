@@ -36,7 +36,7 @@ namespace Microsoft.VisualBasic.ApplicationServices
         public void ChangeCulture(string name)
             => Thread.CurrentThread.CurrentCulture = new System.Globalization.CultureInfo(name);
         public string GetEnvironmentVariable(string name)
-            => Environment.GetEnvironmentVariable(name)
+            => Dtsxpy.Windows.SystemShims.GetEnvironmentVariable(name)
                 ?? throw new ArgumentException("Environment variable is not defined: '" + name + "'.");
     }
 

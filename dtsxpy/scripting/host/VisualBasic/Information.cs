@@ -42,7 +42,8 @@ namespace Microsoft.VisualBasic
         public static object IIf(bool condition, object whenTrue, object whenFalse) => condition ? whenTrue : whenFalse;
         public static object Choose(double position, params object[] choices)
             => position >= 1 && (int)position <= choices.Length ? choices[(int)position - 1] : null;
-        public static string Environ(string name) => Environment.GetEnvironmentVariable(name) ?? "";
+        public static string Environ(string name)
+            => Dtsxpy.Windows.SystemShims.GetEnvironmentVariable(name) ?? "";
         public static void Beep() { }
 
         public static MsgBoxResult MsgBox(object prompt, MsgBoxStyle style = MsgBoxStyle.OkOnly, object title = null)

@@ -1,5 +1,8 @@
 using System;
+using System.Collections;
+using System.Linq;
 using System.Text;
+using System.Text.RegularExpressions;
 using ADODB;
 using Dtsxpy.Hosting;
 
@@ -12,6 +15,27 @@ namespace Dtsxpy.Windows
 
         public static string get_CurrentDirectory() => DirectoryShims.GetCurrentDirectory();
         public static void set_CurrentDirectory(string path) => DirectoryShims.SetCurrentDirectory(path);
+
+        /// <summary>Names ignore case. The machine's and the user's variables are those of the process.</summary>
+        public static string GetEnvironmentVariable(string name) => Environment.GetEnvironmentVariable(Spelled(name));
+        public static string GetEnvironmentVariable(string name, EnvironmentVariableTarget target)
+            => GetEnvironmentVariable(name);
+        public static IDictionary GetEnvironmentVariables(EnvironmentVariableTarget target)
+            => Environment.GetEnvironmentVariables();
+        public static string ExpandEnvironmentVariables(string text)
+            => Environment.ExpandEnvironmentVariables(Regex.Replace(text, "(?<=%)[^%]+(?=%)",
+                name => Spelled(name.Value)));
+        public static void SetEnvironmentVariable(string name, string value)
+            => Environment.SetEnvironmentVariable(Spelled(name), value);
+
+        public static void SetEnvironmentVariable(string name, string value, EnvironmentVariableTarget target)
+        {
+            // Mono would do nothing, and say nothing.
+            if (target != EnvironmentVariableTarget.Process)
+                throw new PlatformNotSupportedException("The environment variable " + name
+                    + " cannot be stored for the user or the machine here.");
+            SetEnvironmentVariable(name, value);
+        }
 
         public static Encoding get_Default()
         {
@@ -57,5 +81,12 @@ namespace Dtsxpy.Windows
         // What is COM on Windows is an ordinary object here.
         public static int ReleaseComObject(object value) => 0;
         public static int FinalReleaseComObject(object value) => 0;
+
+        static string Spelled(string variable)
+        {
+            return Environment.GetEnvironmentVariable(variable) != null ? variable
+                : Environment.GetEnvironmentVariables().Keys.Cast<string>()
+                    .FirstOrDefault(each => each.Equals(variable, StringComparison.OrdinalIgnoreCase)) ?? variable;
+        }
     }
 }
