@@ -37,6 +37,15 @@ def quoted(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
+def is_random(sql: str) -> bool:
+    return "random()" in sql or "uuid()" in sql
+
+
+def is_volatile(sql: str) -> bool:
+    """Whether each evaluation gives another value."""
+    return is_random(sql) or "nextval(" in sql
+
+
 class Dialect(ABC):
     name: str
     collation: str
@@ -129,7 +138,7 @@ class Dialect(ABC):
 
     def let(self, sql: str, body: Callable[[str], str]) -> str:
         """For a body that uses its operand several times: nested, those would grow exponentially."""
-        if len(sql) < _WORTH_NAMING and not re.search(r"random\(|uuid\(|nextval\(", sql):
+        if len(sql) < _WORTH_NAMING and not is_volatile(sql):
             return body(sql)
         return self.named(sql, f"v{len(sql)}", body)
 
@@ -191,6 +200,10 @@ class Dialect(ABC):
     def only_value(self, column: str, table: str, type: SqlType) -> str:
         """A scalar subquery, which may have several rows in a branch that is not taken."""
         return f"(SELECT {column} FROM {table})"
+
+    def substring(self, text: str, start: str, length: str) -> str:
+        """A start before 1 counts toward the length."""
+        return f"substr({text}, {start}, {length})"
 
     def finite(self, sql: str, type: SqlType) -> str:
         """Raises if a float has overflowed."""
@@ -300,6 +313,15 @@ class DuckDb(Dialect):
             found, f"q{len(found)}", lambda v: f"CASE WHEN {v}['rows'] > 1 THEN {failure} ELSE {v}['value'] END"
         )
 
+    def substring(self, text: str, start: str, length: str) -> str:
+        # DuckDB's own counts a negative start from the end.
+        def from_start(at: str) -> str:
+            first = self.let(at, lambda v: f"CASE WHEN {v} < 1 THEN 1 ELSE {v} END")
+            end = self.let(f"({at} + {length} - 1)", lambda v: f"CASE WHEN {v} < 0 THEN 0 ELSE {v} END")
+            return f"substr(left({text}, {end}), {first})"
+
+        return self.let(start, from_start) if is_volatile(start) else from_start(start)
+
     def finite(self, sql: str, type: SqlType) -> str:
         if type.family != "float":
             return sql
@@ -337,8 +359,13 @@ class Postgres(Dialect):
         return f"CAST(CAST({text} || (SELECT '') AS INTEGER) AS TEXT)"
 
     def named(self, sql: str, name: str, body: Callable[[str], str]) -> str:
-        # In a subquery, a window would be another one, and NEWID() would be evaluated only once.
-        if " OVER (" in sql or re.search(r"uuid\(|nextval\(", sql):
+        # In a subquery, a window would be another one, and a random number or a sequence would be evaluated only once.
+        if draws := dict.fromkeys(re.findall(r"nextval\('(?:[^']|'')*'\)", sql)):
+            drawn = sql
+            for draw in draws:
+                drawn = drawn.replace(draw, "currval" + draw.removeprefix("nextval"))
+            return f"CASE WHEN {' AND '.join(f'{draw} IS NOT NULL' for draw in draws)} THEN {body(drawn)} END"
+        if " OVER (" in sql or is_random(sql):
             return body(sql)
         return f"(SELECT {body(name)} FROM (SELECT {sql} AS {name} OFFSET 0) AS named)"
 

@@ -4,10 +4,10 @@ from dtsxpy.errors import DatabaseError, Unsupported
 
 _ROW_FAULTS = frozenset(
     {220, 232, 235, 241, 242, 244, 245, 248, 295, 515, 517, 535, 537, 547, 2601, 2627, 2628, 3623}
-    | {8114, 8115, 8134, 8152, 8169, 8170}
+    | {8114, 8115, 8134, 8152, 8169, 8170, 13608, 13609, 13623, 13624, 13625}
 )
 # These end the batch and its transaction. Most others end only their statement.
-_ENDS_BATCH = frozenset({217, 235, 241, 245, 248, 295, 530, 1205, 3609, 3623, 8114, 8169, 8672})
+_ENDS_BATCH = frozenset({217, 235, 241, 245, 248, 295, 530, 1205, 3609, 3623, 8114, 8169, 8672, 13609})
 # SQL Server finds these while compiling: they end the procedure or batch, and its own TRY does not catch them.
 _COMPILING = frozenset(
     {102, 107, 108, 109, 110, 120, 121, 137, 145, 147, 174, 195, 205, 206, 207, 208, 209, 213, 257, 264, 271, 402}
@@ -76,3 +76,7 @@ def invalid_object(name: object) -> SqlError:
 
 def invalid_column(name: str) -> SqlError:
     return SqlError(207, f"Invalid column name '{name}'.")
+
+
+def too_deep() -> SqlError:
+    return SqlError(217, "Maximum stored procedure, function, trigger, or view nesting level exceeded (limit 32).")

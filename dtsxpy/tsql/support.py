@@ -155,7 +155,7 @@ def _translate(scope: Scope, command: object) -> None:
 
 def _change(outer: Scope, command: c.Change) -> None:
     scope = outer.inner()
-    changes.row_limit(scope, command.top)
+    changes.limit_clause(scope, command.top)
     if isinstance(command, c.Insert):
         source = command.source
         if isinstance(source, n.Query) and isinstance(source.body, n.Values):

@@ -18,6 +18,8 @@ INTEGER_RANGES = {
     "bigint": (-(2**63), 2**63 - 1),
 }
 _DIGITS = {"bit": 1, "tinyint": 3, "smallint": 5, "int": 10, "bigint": 19, "smallmoney": 10, "money": 19}
+_SIZES = {"bit": 1, "tinyint": 1, "smallint": 2, "int": 4, "bigint": 8, "real": 4, "float": 8, "money": 8}
+_SIZES |= {"smallmoney": 4, "date": 3, "datetime": 8, "smalldatetime": 4, "uniqueidentifier": 16, "null": 4}
 _FAMILIES = {
     "null": "user null",
     "binary": "binary varbinary image",
@@ -35,13 +37,16 @@ _FAMILIES = {
 _FAMILY_OF = {name: family for family, names in _FAMILIES.items() for name in names.split()}
 _PRECEDENCE = {name: rank for rank, name in enumerate(_FAMILY_OF)}
 _SYNONYMS = {"integer": "int", "numeric": "decimal", "dec": "decimal", "character": "char"}
+_NORDIC = re.compile("danish|norwegian|icelandic|finnish|swedish|scandinavian|sami")
 _CODE_PAGES = {
-    1250: "cp1250|polish|czech|slovak|hungarian|croatian|romanian|slovenian|albanian",
-    1251: "cp1251|cyrillic|ukrainian|kazakh|macedonian",
+    437: "cp437",
+    850: "cp850",
+    1250: "cp1250|polish|czech|slovak|hungarian|croatian|romanian|slovenian|albanian|(serbian|bosnian)_latin|turkmen",
+    1251: "cp1251|cyrillic|ukrainian|kazakh|macedonian|tatar|bashkir|yakut",
     1253: "cp1253|greek",
-    1254: "cp1254|turkish",
+    1254: "cp1254|turkish|(azeri|uzbek)_latin",
     1255: "cp1255|hebrew",
-    1256: "cp1256|arabic|persian",
+    1256: "cp1256|arabic|persian|urdu|dari|uighur",
     1257: "cp1257|estonian|latvian|lithuanian",
     1258: "vietnamese",
     874: "thai",
@@ -101,6 +106,20 @@ class SqlType(NamedTuple):
     def sorts_words(self) -> bool:
         """False only for varchar under a SQL_ collation, as the default one is."""
         return self.is_unicode or self.collation.removesuffix(EXPLICIT)[:4] not in ("", "sql_")
+
+    @property
+    def ligatures(self) -> dict[str, str]:
+        """The letters that equal two others. In the Nordic alphabets, most are letters of their own."""
+        if self.is_binary_order or not self.sorts_words:
+            return {}
+        letters = {"ß": "ss"} | ({} if _NORDIC.search(self.collation) else {"æ": "ae", "œ": "oe", "þ": "th"})
+        capitals = {one.upper(): two.upper() for one, two in letters.items() if one != "ß" and not self.ignores_case}
+        return letters | capitals
+
+    @property
+    def named_code_page(self) -> int:
+        """0 where no collation has been named, and so the real server's code page is not known."""
+        return self.code_page or (1252 if self.collation.removesuffix(EXPLICIT) else 0)
 
     @property
     def ignores_accents(self) -> bool:
@@ -188,6 +207,15 @@ def named(name: str, sizes: list[int], default_length: int) -> SqlType:
         return SqlType("real")
     length = MAX if _FAMILY_OF[name] in ("text", "binary") else 0
     return SqlType(name, length, scale={"money": 4, "smallmoney": 4, "datetime": 3}.get(name, 0))
+
+
+def storage_size(type: SqlType) -> int:
+    """In bytes, or -1 for a `max` type."""
+    if type.family in ("text", "binary"):
+        return type.length * (2 if type.is_unicode and type.length != MAX else 1)
+    if type.name == "decimal":
+        return next(size for digits, size in ((9, 5), (19, 9), (28, 13), (38, 17)) if type.precision <= digits)
+    return _SIZES.get(type.name) or {"time": 3, "datetime2": 6}.get(type.name, 8) + (type.scale > 2) + (type.scale > 4)
 
 
 def higher(left: SqlType, right: SqlType) -> SqlType:

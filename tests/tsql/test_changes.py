@@ -199,3 +199,29 @@ def test_update_through_a_join_changes_the_table_of_its_columns(db):
 def test_a_float_that_overflows_is_not_stored(db):
     assert db.error("CREATE TABLE T (f float) INSERT T VALUES (1e308) UPDATE T SET f = f * 10") == 8115
     assert db.value("SELECT f FROM T") == 1e308
+
+
+def test_a_sequence_advances_once_a_row_whatever_it_is_converted_to(db):
+    db("CREATE SEQUENCE S START WITH 1 CREATE TABLE T (small tinyint, code varchar(5))")
+    db("INSERT T (small) SELECT NEXT VALUE FOR S FROM (VALUES (1), (2)) v(n)")
+    db("INSERT T (code) SELECT 'A' + CAST(NEXT VALUE FOR S AS varchar(9)) FROM (VALUES (1), (2)) v(n)")
+    assert db("SELECT * FROM T ORDER BY 2, 1") == [(1, None), (2, None), (None, "A3"), (None, "A4")]
+
+
+def test_merge_cannot_both_update_and_delete_a_row(db):
+    db("CREATE TABLE T (id int, n int) INSERT T VALUES (1, 0)")
+    merge = """MERGE T USING (VALUES (1, 1), (1, 2)) s(id, n) ON s.id = T.id
+        WHEN MATCHED AND s.n = 1 THEN DELETE WHEN MATCHED THEN UPDATE SET n = s.n;"""
+    assert db.error(merge) == 8672
+    assert db("SELECT * FROM T") == [(1, 0)]
+
+
+def test_scope_identity_outlasts_its_batch_but_not_dynamic_sql(db):
+    """As in the second example of Microsoft's page on SCOPE_IDENTITY, which has GO before the SELECT."""
+    db("CREATE TABLE T (id int IDENTITY(7, 1)) INSERT T DEFAULT VALUES EXEC ('INSERT T DEFAULT VALUES')")
+    assert db("SELECT SCOPE_IDENTITY(), @@IDENTITY") == [("7", "8")]
+
+
+def test_the_decimals_of_a_list_of_values_meet_in_one_scale(shared):
+    stored = shared.column("DECLARE @t TABLE (v varchar(9)) INSERT @t VALUES (1.5), (2.25) SELECT v FROM @t")
+    assert stored == ["1.50", "2.25"]

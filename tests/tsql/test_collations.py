@@ -41,3 +41,30 @@ def test_a_hash_in_a_wider_column_still_matches(db):
     assert db.value("SELECT COUNT(*) FROM T JOIN (VALUES ('a'), ('b')) v(x) ON hash = HASHBYTES('MD5', x)") == 1
     assert db.value("SELECT COUNT(*) FROM (SELECT hash FROM T UNION SELECT HASHBYTES('MD5', 'a')) u") == 1
     assert db.error("INSERT T VALUES (HASHBYTES('MD5', 'a'))") == 2627
+
+
+def test_a_letter_equals_its_two_letter_spelling_in_keys_and_groups(db):
+    db("CREATE TABLE T (wide nvarchar(9) UNIQUE, narrow varchar(9) UNIQUE) INSERT T VALUES (N'Maße', 'Maße')")
+    assert db.error("INSERT T VALUES (N'Masse', 'x')") == 2627
+    db("INSERT T VALUES (N'x', 'Masse')")
+    assert db("SELECT COUNT(DISTINCT narrow), COUNT(DISTINCT CAST(narrow AS nvarchar)) FROM T") == [(2, 1)]
+    assert db.value("SELECT COUNT(*) FROM T a JOIN T b ON a.wide = b.narrow") == 2
+
+
+def test_varchar_takes_the_code_page_of_a_named_collation(db):
+    db("""CREATE TABLE S (n nvarchar(9)) INSERT S VALUES (N'Łódź ж')
+        CREATE TABLE T (west varchar(9) COLLATE SQL_Latin1_General_CP1_CI_AS, east char(6) COLLATE Polish_CI_AS,
+            unnamed varchar(9))
+        INSERT T SELECT n, n, n FROM S
+        INSERT T VALUES ('Łódź ж', N'Łódź ж', N'Łódź ж')""")
+    assert db("SELECT * FROM T") == [("Lódz ?", "Łódź ?", "Łódź ж")] * 2
+    db("UPDATE T SET west = unnamed")
+    assert db.column("SELECT west FROM T") == ["Lódz ?"] * 2
+
+
+def test_a_database_hands_down_its_collation(db):
+    db("CREATE DATABASE East COLLATE Cyrillic_General_CI_AS\nGO\nUSE East")
+    db("CREATE TABLE T (v varchar(9), n nvarchar(9)) INSERT T VALUES (N'жé日', N'жé日')")
+    fitted = db("DECLARE @v varchar(9) = N'жé日' SELECT v, CAST(n AS varchar), @v, 'жé日', n FROM T")
+    assert fitted == [("жe?", "жe?", "жe?", "жe?", "жé日")]
+    assert db.value("SELECT CAST(LEFT(v, 1) AS varbinary) FROM T") == "0xE6"

@@ -1,5 +1,8 @@
 """T-SQL beside what PostgreSQL's own users create and see."""
 
+import re
+from pathlib import Path
+
 import psycopg
 import pytest
 
@@ -56,3 +59,13 @@ def test_a_lost_connection_is_not_a_rows_fault_and_cannot_be_caught(postgres):
         postgres("BEGIN TRY INSERT T VALUES (2) END TRY BEGIN CATCH END CATCH")
     assert not lost.value.row_fault
     assert native(postgres, "SELECT * FROM t") == []
+
+
+def test_the_index_that_the_manual_suggests_is_on_what_is_compared(postgres):
+    manual = (Path(__file__).parents[2] / "docs/tsql.md").read_text(encoding="utf-8")
+    native(postgres, "CREATE TABLE customer (code text)")
+    native(postgres, re.search(r"CREATE INDEX ON customer[^;]+", manual)[0])
+    postgres("CREATE INDEX ours ON customer (code)")
+    listing = "SELECT pg_get_expr(indexprs, indrelid) FROM pg_index WHERE indrelid = 'customer'::regclass"
+    suggested, ours = native(postgres, listing)
+    assert suggested == ours

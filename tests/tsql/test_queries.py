@@ -188,3 +188,21 @@ def test_aggregates_in_subqueries_and_assignments(db):
     db("CREATE TABLE T (k int, n int, s char) INSERT T VALUES (1, 1, 'a'), (1, 2, 'b'), (2, 3, 'c')")
     assert db.column("SELECT (SELECT s FROM T b WHERE b.n = MAX(a.n)) FROM T a GROUP BY k") == ["b", "c"]
     assert db.value("DECLARE @n int = 2 SELECT @n = SUM(n * @n) FROM T SELECT @n") == 12
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "CAST(ABS(CHECKSUM(NEWID())) % 100000000 AS varchar(9))",
+        "DATEADD(second, ABS(CHECKSUM(NEWID())) % 100000000, '20000101')",
+        "CAST(RAND(CHECKSUM(NEWID())) * 100000 AS money)",
+        "(SELECT NEWID())",
+    ],
+)
+def test_a_random_number_is_drawn_for_each_row(shared, expression):
+    assert len(set(shared.column(f"SELECT {expression} FROM GENERATE_SERIES(1, 9)"))) > 1
+
+
+def test_a_random_start_is_drawn_once_for_a_substring(shared):
+    letters = shared.column("SELECT SUBSTRING('abc', ABS(CHECKSUM(NEWID())) % 3 + 1, 1) FROM GENERATE_SERIES(1, 99)")
+    assert set(letters) <= set("abc")

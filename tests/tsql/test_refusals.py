@@ -17,7 +17,11 @@ ROOT = Path(__file__).parents[2]
     [
         ("SELECT * FROM far.db.dbo.t", "a linked server (a four-part name)"),
         ("SELECT CHECKSUM(n) FROM T", "CHECKSUM, other than of NEWID()"),
-        ("UPDATE T SET n = JSON_VALUE(n, '$')", "the function JSON_VALUE"),
+        ("UPDATE T SET n = JSON_MODIFY(n, '$.a', 1)", "the function JSON_MODIFY"),
+        ("SELECT (SELECT SUM(n)) FROM (VALUES (1), (2)) v(n)", "SUM in a subquery, of columns of the query around it"),
+        ("SELECT g FROM sys.tables CROSS APPLY (SELECT NEWID() AS g) a", "NEWID() in an APPLY that reads no table"),
+        ("SET TEXTSIZE 100", "a SET TEXTSIZE that cuts long values"),
+        ("SELECT NEXT VALUE FOR s, 1 + NEXT VALUE FOR s", "NEXT VALUE FOR one sequence twice in a row of values"),
         ("IF 1 = 0 EXEC msdb.dbo.sp_send_dbmail", "the system procedure sp_send_dbmail"),
         ("SELECT * FROM sys.dm_exec_sessions", "the system view sys.dm_exec_sessions"),
         ("SELECT lock_escalation FROM sys.tables", "the column lock_escalation of the system view tables"),

@@ -3,10 +3,10 @@
 from functools import partial
 
 from dtsxpy.tsql import types
-from dtsxpy.tsql.errors import Refusal, SqlError
+from dtsxpy.tsql.errors import SqlError
 from dtsxpy.tsql.functions.table import MANY, define
 from dtsxpy.tsql.translation.casts import convert, unified
-from dtsxpy.tsql.translation.comparing import compare
+from dtsxpy.tsql.translation.comparing import compare, order_key
 from dtsxpy.tsql.translation.context import Scope, Typed
 from dtsxpy.tsql.translation.expressions import case
 
@@ -14,10 +14,8 @@ from dtsxpy.tsql.translation.expressions import case
 def first_known(scope: Scope, values: list[Typed]) -> Typed:
     type = values[0].type
     if all(each.evaluate for each in values):
-        found = scope.plan.computed(lambda: next((v for each in values if (v := each.value) is not None), None), type)
-    else:
-        found = Typed(f"COALESCE({', '.join(each.sql for each in values)})", type)
-    return found
+        return scope.plan.computed(lambda: next((v for each in values if (v := each.value) is not None), None), type)
+    return Typed(f"COALESCE({', '.join(each.sql for each in values)})", type)
 
 
 @define("ISNULL", 2)
@@ -55,10 +53,12 @@ def _choose(scope: Scope, place: Typed, *choices: Typed) -> Typed:
 def _extreme(name: str, scope: Scope, *arguments: Typed) -> Typed:
     values, dialect = unified(scope, arguments), scope.dialect
     type = values[0].type
-    if type.family == "guid":
-        raise Refusal(f"{name} of uniqueidentifiers")
-    listed = (dialect.collated(each.sql) if type.family == "text" else each.sql for each in values)
-    return Typed(f"{name}({', '.join(listed)})", type)
+    keys = [order_key(dialect, each) for each in values]
+    extreme = f"{name}({', '.join(keys)})"
+    if keys[0] == values[0].sql:
+        return Typed(extreme, type)
+    branches = " ".join(f"WHEN {key} THEN {each.sql}" for key, each in zip(keys, values, strict=True))
+    return Typed(f"CASE {extreme} {branches} END", type)
 
 
 for _name in ("GREATEST", "LEAST"):

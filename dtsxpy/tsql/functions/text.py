@@ -12,21 +12,10 @@ from dtsxpy.tsql.translation.arithmetic import concatenate
 from dtsxpy.tsql.translation.casts import convert, to_text
 from dtsxpy.tsql.translation.context import Scope, Typed
 from dtsxpy.tsql.translation.hosted import hosted, in_python
-from dtsxpy.tsql.types import INT, MAX, SqlType, varchar, varying
+from dtsxpy.tsql.types import INT, MAX, SqlType, storage_size, varchar, varying
 from dtsxpy.values import code_pages
 
 _LONGEST = 2**30
-_SIZES = {"bit": 1, "tinyint": 1, "smallint": 2, "int": 4, "bigint": 8, "real": 4, "float": 8, "money": 8}
-_SIZES |= {"smallmoney": 4, "date": 3, "datetime": 8, "smalldatetime": 4, "uniqueidentifier": 16, "null": 4}
-
-
-def storage_size(type: SqlType) -> int:
-    """In bytes, or -1 for a `max` type."""
-    if type.family in ("text", "binary"):
-        return type.length * (2 if type.is_unicode and type.length != MAX else 1)
-    if type.name == "decimal":
-        return next(size for digits, size in ((9, 5), (19, 9), (28, 13), (38, 17)) if type.precision <= digits)
-    return _SIZES.get(type.name) or {"time": 3, "datetime2": 6}.get(type.name, 8) + (type.scale > 2) + (type.scale > 4)
 
 
 def _count_type(text: Typed) -> SqlType:
@@ -92,10 +81,7 @@ def _substring(scope: Scope, value: Typed, start: Typed, count: Typed) -> Typed:
     text, length = to_text(scope, value), _length(scope, count, "LEFT or SUBSTRING")
     if start.constant and start.value is not None and start.value > 0:
         return Typed(f"substr({text.sql}, {start.sql}, {length})", _cut_type(text, count))
-    # DuckDB counts a negative start from the end.
-    first = dialect.let(start.sql, lambda v: f"CASE WHEN {v} < 1 THEN 1 ELSE {v} END")
-    end = dialect.let(f"({start.sql} + {length} - 1)", lambda v: f"CASE WHEN {v} < 0 THEN 0 ELSE {v} END")
-    return Typed(f"substr(left({text.sql}, {end}), {first})", _cut_type(text, count))
+    return Typed(dialect.substring(text.sql, start.sql, length), _cut_type(text, count))
 
 
 def _trimmed(

@@ -106,8 +106,6 @@ def _column(state: State, table: Definition | None, name: str) -> tuple[int, Col
 
 
 def _from_catalog(state: State, function: str, *arguments: Value) -> Value:
-    from dtsxpy.tsql.functions.text import storage_size
-
     first = arguments[0] if arguments else None
     match function:
         case "OBJECT_ID":
@@ -128,7 +126,7 @@ def _from_catalog(state: State, function: str, *arguments: Value) -> Value:
             return next((name for name, id in views.TYPE_IDS.items() if id == first), None)
         case "COL_LENGTH":
             column = _column(state, _named(state, arguments[0]), arguments[1])
-            return column and storage_size(column[1].type)
+            return column and types.storage_size(column[1].type)
         case "IDENT_CURRENT" | "IDENT_SEED" | "IDENT_INCR":
             table = _named(state, arguments[0])
             if not (table and table.identity and table.identity.identity):

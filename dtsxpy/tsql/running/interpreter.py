@@ -10,7 +10,7 @@ from dtsxpy.errors import DatabaseError
 from dtsxpy.tsql import types
 from dtsxpy.tsql.backend import Backend
 from dtsxpy.tsql.catalog import Column, Definition, Name
-from dtsxpy.tsql.errors import Refusal, SqlError
+from dtsxpy.tsql.errors import Refusal, SqlError, too_deep
 from dtsxpy.tsql.running import statements, tables
 from dtsxpy.tsql.running.results import Results
 from dtsxpy.tsql.running.state import Frame, State, relation_of
@@ -23,6 +23,7 @@ from dtsxpy.tsql.syntax.statements import parse, parse_routine
 from dtsxpy.tsql.translation import queries, sources
 from dtsxpy.tsql.translation.context import Field, Plan, Relation, Scope, Typed, select_list
 from dtsxpy.tsql.types import SqlType
+from dtsxpy.values import code_pages
 from dtsxpy.values.types import Value
 
 _MAX_NESTING = 32
@@ -46,6 +47,7 @@ class Interpreter(State):
         self.global_tables: list[Name] = []
         # How many TRY blocks, functions and triggers are running. Inside any, an error ends more than its statement.
         self._catching = 0
+        self._batch_identity: int | None = None
         self.last_statement: c.Statement | None = None
 
     def compiled(self, text: str, where: str = "") -> c.Program:
@@ -64,25 +66,26 @@ class Interpreter(State):
     def run_batch(self, frame: Frame, text: str, results: Results) -> None:
         program, self.results, self.frames = self.compiled(text), results, [frame]
         self.last_statement = program.statements[-1] if program.statements else None
+        # A session's batches share one scope. One with parameters goes through sp_executesql, which has its own.
+        shares_scope = not frame.types
+        frame.identity = self._batch_identity if shares_scope else None
         try:
             self._run_program(frame, program)
         except SqlError as error:
-            results.errors.append(error)
+            results.errors.append(_detached(error))
             if error.rolls_back and self.transactions:
                 self.transaction.rollback()
         except RecursionError:
             raise Refusal("nesting this deep", 1) from None
         finally:
             self.frames = [frame]
+            if shares_scope:
+                self._batch_identity = frame.identity
             if self.is_doomed:
                 self.transaction.rollback()
                 results.errors.append(SqlError(3998, "Uncommittable transaction is detected at the end of the batch."))
         if results.errors:
-            first, several = results.errors[0], "\n" in text.strip()
-            first.message = " ".join(list(dict.fromkeys(error.located(several) for error in results.errors))[:4])
-            first.args = (first.message,)
-            first.row_fault = all(error.row_fault for error in results.errors)
-            raise first
+            raise results.take_failure(with_lines="\n" in text.strip())
 
     def _run_program(self, frame: Frame, program: c.Program) -> Value:
         declared = list(program.tables)
@@ -121,9 +124,7 @@ class Interpreter(State):
     @contextmanager
     def entered(self, frame: Frame) -> Iterator[Frame]:
         if len(self.frames) > _MAX_NESTING:
-            raise SqlError(
-                217, "Maximum stored procedure, function, trigger, or view nesting level exceeded (limit 32)."
-            )
+            raise too_deep()
         settings = (
             self.database,
             set(self.switches),
@@ -232,10 +233,12 @@ class Interpreter(State):
         except Refusal as refusal:
             raise refusal.place(statement.line) from None
         except SqlError as error:
-            self._failed(error, statement)
+            if self._ends_more_than_statement(error, statement):
+                raise
+            self.results.errors.append(_detached(error))
 
-    def _failed(self, error: SqlError, statement: c.Statement) -> None:
-        """Raises the error again unless it ends only its own statement."""
+    def _ends_more_than_statement(self, error: SqlError, statement: c.Statement) -> bool:
+        """Also notes where it arose, and sets @@ERROR."""
         self.check_stopping()
         if error.number in _WARNINGS and "ANSI_WARNINGS" not in self.switches:
             raise Refusal("truncation, overflow or division by zero under SET ANSI_WARNINGS OFF", statement.line)
@@ -246,9 +249,7 @@ class Interpreter(State):
                 error.ends_batch = error.rolls_back = True
         self.error_number, self.row_count = error.number, 0
         error.ends_scope = error.ends_scope and error.depth in (0, len(self.frames))
-        if self._catching or error.ends_batch or error.ends_scope or len(self.results.errors) > _MAX_ERRORS:
-            raise error
-        self.results.errors.append(error)
+        return bool(self._catching) or error.ends_batch or error.ends_scope or len(self.results.errors) > _MAX_ERRORS
 
     def holds(self, condition: n.Expression) -> bool:
         with self.statement():
@@ -289,11 +290,10 @@ class Interpreter(State):
         except SqlError as error:
             if error.ends_scope and error.depth == len(self.frames):
                 raise
-            caught = error
+            self.is_doomed |= bool(self.transactions) and (error.rolls_back or "XACT_ABORT" in self.switches)
+            self.handled.append(error)
         finally:
             self._catching -= 1
-        self.is_doomed |= bool(self.transactions) and (caught.rolls_back or "XACT_ABORT" in self.switches)
-        self.handled.append(caught)
         try:
             self._block(command.handler)
         finally:
@@ -312,6 +312,8 @@ class Interpreter(State):
         if source == target or value is None:
             return value
         conversion.check_allowed(source, target, explicit=False)
+        if source.is_unicode and target.family == "text" and not target.is_unicode and not value.isascii():
+            value = code_pages.fit(value, self.code_page_of(target) or code_pages.UTF8)
         return conversion.convert(value, source, target, conversion.Manner(date_order=self.date_order))
 
     def assign(self, variable: str, value: Value, type: SqlType) -> None:
@@ -386,3 +388,9 @@ class Interpreter(State):
 
 def _types(fields: Sequence[Field]) -> list[SqlType]:
     return [field.value.type for field in fields]
+
+
+def _detached(error: SqlError) -> SqlError:
+    """An error that is kept must not keep the stack, whose frames may hold a data flow's rows."""
+    error.__context__ = None
+    return error.with_traceback(None)

@@ -89,7 +89,8 @@ class Load:
         table = self._shape.table
         if self._plain[0] is not table:
             columns = [table.find(each.name) for each in self.given]
-            plain = [c for c, given in zip(columns, self.given, strict=True) if c and arriving_as(c.type) == given.type]
+            pairs = zip(columns, self.given, strict=True)
+            plain = [c for c, given in pairs if c and not c.writer and arriving_as(c.type) == given.type]
             self._plain = table, plain if len(plain) == len(columns) and table.name.key[2] == self.name.key[2] else []
         return self._plain[1]
 

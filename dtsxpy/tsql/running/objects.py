@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from dtsxpy.tsql.catalog import Definition, Name, folded
 from dtsxpy.tsql.errors import Refusal, SqlError, invalid_object
-from dtsxpy.tsql.running import tables
+from dtsxpy.tsql.running import altering, tables
 from dtsxpy.tsql.syntax import commands as c
 from dtsxpy.tsql.syntax.statements import parse_name
 from dtsxpy.tsql.translation import constraints, queries, sources
@@ -57,7 +57,7 @@ def create(session: "Interpreter", node: c.Create) -> None:
                 raise SqlError(number, f"The {node.kind.lower()} '{name.schema or name.database}' already exists.")
         else:
             name = tables.make_room(session, node.name)
-        columns = tables.with_base_types(session, node.columns)
+        columns = tables.with_base_types(session, name, node.columns)
         new = Definition(node.kind, name, 0, columns, node.constraints, parent=node.target, created=tables.timestamp())
         backend.save(backend.create(new) if node.kind in ("SEQUENCE", "SCHEMA") else new)
 
@@ -72,7 +72,7 @@ def drop(session: "Interpreter", node: c.Drop) -> None:
             elif dropped := bool((found := session.find(name, follow=False)) and node.kind == found.kind.split()[-1]):
                 assert found
                 tables.refuse_if_referenced(session, found, "drop", 3726)
-                for each in (*tables.triggers_of(session, found), found):
+                for each in (*session.triggers_of(found), found):
                     tables.remove(session, each)
         if not dropped and not node.if_exists:
             shown = name.schema or name.database if is_container else name
@@ -105,7 +105,7 @@ def rename(session: "Interpreter", old: str, new: str, kind: str) -> None:
             backend.forget(found)
             backend.save(after)
             _follow(session, found, after, {})
-            for trigger in tables.triggers_of(session, found):
+            for trigger in session.triggers_of(found):
                 backend.save(trigger._replace(parent=after.name))
             return
         table = session.find(Name("", name.database, name.schema)) if name.schema else None
@@ -129,7 +129,7 @@ def _renamed(names: tuple[str, ...], renames: dict[str, str]) -> tuple[str, ...]
 
 
 def _rename_column(session: "Interpreter", table: Definition, old: str, new: str) -> None:
-    if tables.dependents(table, old):
+    if altering.dependents(table, old):
         raise SqlError(15336, f"Object '{old}' cannot be renamed because it participates in enforced dependencies.")
     if table.find(new) and folded(new) != folded(old):
         raise SqlError(15335, f"The new name '{new}' is already in use as a COLUMN name.")

@@ -18,17 +18,34 @@ from dtsxpy.values.types import Value
 if TYPE_CHECKING:
     from dtsxpy.tsql.running.interpreter import Interpreter
 
-_WITHOUT_EFFECT = ("sp_updatestats", "sp_recompile", "sp_refreshview", "sp_refreshsqlmodule", "sp_createstats")
-_WITHOUT_EFFECT_MORE = (
+_WITHOUT_EFFECT = (
+    "sp_updatestats",
+    "sp_recompile",
+    "sp_refreshview",
+    "sp_refreshsqlmodule",
+    "sp_createstats",
     "sp_addextendedproperty",
     "sp_updateextendedproperty",
     "sp_dropextendedproperty",
     "sp_db_vardecimal_storage_format",
 )
-_IMPLEMENTED = ("sp_executesql", "sp_rename", "sp_msforeachtable", *_WITHOUT_EFFECT, *_WITHOUT_EFFECT_MORE)
+_IMPLEMENTED = ("sp_executesql", "sp_rename", "sp_msforeachtable", *_WITHOUT_EFFECT)
 # Users give their own procedures the prefix sp_ too, so only these are known to be SQL Server's.
-_SYSTEM_PREFIXES = ("xp_", "sp_msforeach", "sp_help", "sp_who", "sp_oa", "sp_xml_", "sp_spaceused", "sp_configure")
-_SYSTEM_PREFIXES_MORE = ("sp_send_dbmail", "sp_start_job", "sp_getapplock", "sp_execute_external", "sp_addrole")
+_SYSTEM_PREFIXES = (
+    "xp_",
+    "sp_msforeach",
+    "sp_help",
+    "sp_who",
+    "sp_oa",
+    "sp_xml_",
+    "sp_spaceused",
+    "sp_configure",
+    "sp_send_dbmail",
+    "sp_start_job",
+    "sp_getapplock",
+    "sp_execute_external",
+    "sp_addrole",
+)
 
 
 class Given(NamedTuple):
@@ -43,11 +60,7 @@ def system_procedure(name: Name) -> str:
     database, schema, procedure = name.key
     if procedure in _IMPLEMENTED:
         return procedure
-    if (
-        schema == "sys"
-        or database in ("msdb", "ssisdb")
-        or procedure.startswith(_SYSTEM_PREFIXES + _SYSTEM_PREFIXES_MORE)
-    ):
+    if schema == "sys" or database in ("msdb", "ssisdb") or procedure.startswith(_SYSTEM_PREFIXES):
         raise Refusal(f"the system procedure {procedure}")
     return ""
 

@@ -22,6 +22,15 @@ class Results:
     errors: list[SqlError] = field(default_factory=list)
     row_count: int = -1
 
+    def take_failure(self, with_lines: bool) -> SqlError:
+        """The first error, speaking for all. It is no longer kept here, or raising it would make a reference cycle."""
+        errors, self.errors = self.errors, []
+        first = errors[0]
+        first.message = " ".join(list(dict.fromkeys(error.located(with_lines) for error in errors))[:4])
+        first.args = (first.message,)
+        first.row_fault = all(error.row_fault for error in errors)
+        return first
+
 
 def table_columns(fields: Sequence[Field]) -> list[TableColumn]:
     return [

@@ -53,7 +53,7 @@ class State(Environment):
         self.frames = [Frame()]
         # One level for the session, and one for each running routine or dynamic batch.
         self.temporary: list[dict[str, Definition]] = [{}]
-        self.switches = {"ANSI_NULLS", "QUOTED_IDENTIFIER", "ANSI_WARNINGS"}
+        self.switches = {"ANSI_NULLS", "QUOTED_IDENTIFIER", "ANSI_WARNINGS", "ANSI_PADDING"}
         self.row_limit = 0
         self.row_count = self.error_number = self.fetch_status = self.cursor_rows = 0
         self.last_identity: int | None = None
@@ -68,10 +68,16 @@ class State(Environment):
         self._scratch: list[str] = []
         self._plans: dict[object, tuple[object, Plan, Any]] = {}
         self._planned_under: object = None
+        self._text_types: tuple[int | None, dict[str, SqlType]] = None, {}
 
     @property
     def frame(self) -> Frame:
         return self.frames[-1]
+
+    @property
+    def limit_clause(self) -> str:
+        """For SET ROWCOUNT."""
+        return f"LIMIT {self.row_limit}" if self.row_limit else ""
 
     def check_stopping(self) -> None:
         if self.deadline and time.monotonic() >= self.deadline:
@@ -142,6 +148,12 @@ class State(Environment):
     def databases(self) -> list[str]:
         names = [*SYSTEM_DATABASES, *(each.name.database for each in self.backend.objects(None, False)), self.database]
         return list({folded(name): name for name in names}.values())
+
+    def default_text_type(self, database: str) -> SqlType | None:
+        if self._text_types[0] != self.backend.generation:
+            named = (each for each in self.backend.objects(None, False) if each.kind == "DATABASE" and each.columns)
+            self._text_types = self.backend.generation, {each.name.key[0]: each.columns[0].type for each in named}
+        return self._text_types[1].get(folded(database))
 
     def store(self, table: Definition) -> Definition:
         """Records a definition, new or changed."""
@@ -230,8 +242,7 @@ class State(Environment):
         """SQL that gives the relation's rows as DT_ values."""
         dialect, kinds = self.dialect, [field.value.type for field in relation.fields]
         values = [dialect.exported(dialect.finite(f"c{place}", type), type) for place, type in enumerate(kinds)]
-        limit = f"LIMIT {self.row_limit}" if self.row_limit else ""
-        return plan.render(f"SELECT {select_list(values)} FROM ({relation.sql}) AS result {limit}", afresh)
+        return plan.render(f"SELECT {select_list(values)} FROM ({relation.sql}) AS result {self.limit_clause}", afresh)
 
 
 def plain_value(value: Value, type: SqlType) -> Value:

@@ -1,23 +1,19 @@
 """Runs each kind of statement that is not control flow."""
 
-import time
-from datetime import datetime
 from functools import partial
 from typing import TYPE_CHECKING
 
 from dtsxpy.tsql import types
 from dtsxpy.tsql.catalog import Column, Definition, folded
 from dtsxpy.tsql.errors import Refusal, SqlError
-from dtsxpy.tsql.running import assigning, cursors, objects, procedures, tables
+from dtsxpy.tsql.running import altering, assigning, cursors, objects, procedures, signals, tables
 from dtsxpy.tsql.running.state import relation_of
 from dtsxpy.tsql.running.writing import write
-from dtsxpy.tsql.scalars import conversion, dates, texts
 from dtsxpy.tsql.syntax import commands as c
 from dtsxpy.tsql.syntax import nodes as n
 from dtsxpy.tsql.syntax.changes import OUTPUT_TABLE
 from dtsxpy.tsql.translation import changes
 from dtsxpy.tsql.translation.context import Plan, Relation, Scope
-from dtsxpy.values import temporal
 
 if TYPE_CHECKING:
     from dtsxpy.tsql.running.interpreter import Interpreter
@@ -52,7 +48,7 @@ def run(session: "Interpreter", statement: c.Statement) -> int | None:
             cursors.run(session, command)
             return None
         case c.Signal():
-            _signal(session, command)
+            signals.run(session, command)
         case c.Transaction():
             _transaction(session, command)
         case c.SetOption():
@@ -79,6 +75,8 @@ def _counted(session: "Interpreter", count: int) -> int:
 def _query(session: "Interpreter", query: n.Query, is_last: bool) -> int:
     select = n.first_select(query)
     if select and select.into:
+        if "FMTONLY" in session.switches:
+            return 0
         session.transaction.check_writable()
         return _counted(session, tables.select_into(session, query, select.into))
     if not (select and any(item.variable for item in select.items)):
@@ -93,7 +91,7 @@ def _define(session: "Interpreter", command: object) -> int:
         case c.CreateTable():
             tables.create_table(session, command)
         case c.AlterTable():
-            tables.alter_table(session, command)
+            altering.alter_table(session, command)
         case c.Truncate():
             tables.truncate(session, command)
         case c.CheckIdentity():
@@ -125,8 +123,11 @@ def _change(session: "Interpreter", command: object) -> int:
         return count
     assert isinstance(command, c.Insert | c.Update | c.Delete | c.Merge)
     limited = command
-    if session.row_limit and not command.top:
-        limited = command._replace(top=n.Top(n.Literal(session.row_limit, types.INT)))
+    if session.row_limit and not (command.top and command.top.percent):
+        most: n.Expression = n.Literal(session.row_limit, types.INT)
+        if command.top:
+            most = n.Case(((n.Compare(">", command.top.amount, most), most),), command.top.amount)
+        limited = command._replace(top=n.Top(most))
     return write(session, session.planned(command, partial(changes.change, node=limited))[1])
 
 
@@ -186,42 +187,3 @@ def _set_option(session: "Interpreter", command: c.SetOption) -> None:
             session.date_order, session.date_first = "mdy", 7
         case _:
             session.switches = session.switches | {*command.options} if value else session.switches - {*command.options}
-
-
-def _signal(session: "Interpreter", command: c.Signal) -> None:
-    given = [session.evaluate(each) for each in command.arguments]
-    values = [value for value, _ in given]
-    if command.kind == "PRINT":
-        session.results.messages.append(conversion.convert(*given[0], types.LONG_TEXT) or "")
-    elif command.kind.startswith("WAITFOR"):
-        ticks = dates.moment_of(conversion.convert(*given[0], types.DATETIME) or datetime.min, types.DATETIME).ticks
-        ticks -= temporal.ticks_of(datetime.now()) if command.kind.endswith("TIME") else 0
-        seconds = ticks % temporal.DAY / temporal.SECOND
-        session.stopping.wait(min(seconds, session.deadline - time.monotonic()) if session.deadline else seconds)
-        session.check_stopping()
-    elif command.kind == "THROW" and not given:
-        if not session.handled:
-            raise SqlError(10704, "To rethrow an error, a THROW statement must be used inside a CATCH block.")
-        session.handled[-1].ends_batch = True
-        session.handled[-1].rolls_back = "XACT_ABORT" in session.switches
-        raise session.handled[-1]
-    elif len(given) < 3:
-        raise SqlError(102, f"Incorrect syntax near '{command.kind}': it takes three arguments.")
-    elif command.kind == "THROW":
-        number = session.converted(*given[0], types.INT) or 0
-        if number < 50000:
-            raise SqlError(35100, f"Error number {number} in the THROW statement is outside the valid range.")
-        error = SqlError(number, str(values[1] or ""), state=values[2])
-        error.ends_batch = True
-        raise error
-    elif given[0][1].is_number:
-        raise Refusal("RAISERROR with a message number")
-    else:
-        message = texts.substitute(values[0] or "", *values[3:])
-        severity, state = (session.converted(*each, types.INT) or 0 for each in given[1:3])
-        if severity <= 10:
-            session.results.messages.append(message)
-            return
-        error = SqlError(50000, message, severity=severity, state=state)
-        error.is_raised, error.ends_batch, error.rolls_back = True, severity >= 20, severity >= 20
-        raise error

@@ -1,4 +1,4 @@
-"""CREATE, ALTER and TRUNCATE TABLE, indexes, SELECT INTO and DBCC CHECKIDENT."""
+"""CREATE and TRUNCATE TABLE, SELECT INTO and DBCC CHECKIDENT."""
 
 import secrets
 from datetime import datetime
@@ -6,14 +6,15 @@ from typing import TYPE_CHECKING
 
 from dtsxpy.tsql import types
 from dtsxpy.tsql.catalog import Column, Constraint, Definition, Name, folded
-from dtsxpy.tsql.errors import SqlError
+from dtsxpy.tsql.errors import Refusal, SqlError
 from dtsxpy.tsql.running.writing import enforce, write
 from dtsxpy.tsql.syntax import commands as c
 from dtsxpy.tsql.syntax import nodes as n
-from dtsxpy.tsql.syntax.statements import parse_expression, parse_name
+from dtsxpy.tsql.syntax.statements import parse_name
 from dtsxpy.tsql.translation import changes, comparing, constraints, queries, sources
 from dtsxpy.tsql.translation.context import Plan, Scope, Typed
-from dtsxpy.tsql.translation.staging import Rules, default_of, stored_value
+from dtsxpy.tsql.translation.staging import Rules
+from dtsxpy.tsql.types import SqlType
 
 if TYPE_CHECKING:
     from dtsxpy.tsql.running.interpreter import Interpreter
@@ -55,21 +56,39 @@ def remove(session: "Interpreter", definition: Definition) -> None:
             del level[folded(definition.name.name)]
 
 
-def with_base_types(session: "Interpreter", columns: tuple[Column, ...]) -> tuple[Column, ...]:
-    return tuple(column._replace(type=session.resolved(column.type)) for column in columns)
+def with_base_types(session: "Interpreter", owner: Name, columns: tuple[Column, ...]) -> tuple[Column, ...]:
+    """Also gives text that names no collation the one of its database."""
+
+    def settled(type: SqlType) -> SqlType:
+        is_unnamed = type.family == "text" and not type.named_code_page
+        default = session.default_text_type(owner.database) if is_unnamed else None
+        return type._replace(collation=default.collation, code_page=default.code_page) if default else type
+
+    return tuple(column._replace(type=settled(session.resolved(column.type))) for column in columns)
+
+
+def under_padding_option(session: "Interpreter", column: Column) -> Column:
+    """A column that is created under SET ANSI_PADDING OFF drops trailing blanks for good."""
+    type = column.type
+    is_affected = type.name in ("varchar", "varbinary") or (type.name in ("char", "binary") and column.nullable)
+    if "ANSI_PADDING" in session.switches or not is_affected or type.length == types.MAX:
+        return column
+    if type.family == "binary":
+        raise Refusal("creating a binary column under SET ANSI_PADDING OFF")
+    return column._replace(type=type._replace(name="varchar"), writer="rtrim({}, ' ')")
 
 
 def _generated_name(prefix: str, table: Name) -> str:
     return f"{prefix}__{table.name[:8]}__{secrets.token_hex(8).upper()}"
 
 
-def _with_default_name(table: Name, column: Column) -> Column:
+def with_default_name(table: Name, column: Column) -> Column:
     return (
         column._replace(default_name=column.default_name or _generated_name("DF", table)) if column.default else column
     )
 
 
-def _check_columns(table: Definition) -> None:
+def check_columns(table: Definition) -> None:
     names = [folded(column.name) for column in table.columns]
     if repeated := [name for name in names if names.count(name) > 1]:
         raise SqlError(2705, f"Column name '{repeated[0]}' in table '{table.name.name}' is specified more than once.")
@@ -83,19 +102,20 @@ def _check_columns(table: Definition) -> None:
 def create_table(session: "Interpreter", node: c.CreateTable) -> Definition:
     with session.backend.atomic():
         name = make_room(session, node.name)
-        columns = tuple(_with_default_name(name, column) for column in with_base_types(session, node.columns))
+        declared = with_base_types(session, name, node.columns)
+        columns = tuple(with_default_name(name, under_padding_option(session, each)) for each in declared)
         table = Definition("TABLE", name, columns=columns, created=timestamp())
-        _check_columns(table)
+        check_columns(table)
         table = session.backend.create(table)
         sources.stored(Scope(Plan(session)), table)
         for constraint in sorted(node.constraints, key=lambda each: each.kind == "FOREIGN KEY"):
-            table = _add_constraint(session, table, constraint, validate=False)
+            table = add_constraint(session, table, constraint, validate=False)
         if name.name.startswith("##"):
             session.global_tables.append(name)
         return session.store(table)
 
 
-def _add_constraint(session: "Interpreter", table: Definition, constraint: Constraint, validate: bool) -> Definition:
+def add_constraint(session: "Interpreter", table: Definition, constraint: Constraint, validate: bool) -> Definition:
     name = constraint.name or _generated_name(_PREFIXES[constraint.kind], table.name)
     if any(folded(each.name) == folded(name) for each in table.constraints):
         raise SqlError(2714 if constraint.kind in _PREFIXES else 1913, f"There is already an object named '{name}'.")
@@ -113,11 +133,11 @@ def _add_constraint(session: "Interpreter", table: Definition, constraint: Const
             return table
         constraint = _aimed(session, table, constraint, session.full_name(constraint.target, table.name))
     if constraint.kind != "INDEX":
-        _validate(session, table, constraint, validate or constraint.is_unique)
-    return table._replace(constraints=(*table.constraints, _indexed(session, table, constraint)))
+        validate_rows(session, table, constraint, validate or constraint.is_unique)
+    return table._replace(constraints=(*table.constraints, indexed(session, table, constraint)))
 
 
-def _indexed(session: "Interpreter", table: Definition, index: Constraint) -> Constraint:
+def indexed(session: "Interpreter", table: Definition, index: Constraint) -> Constraint:
     columns = [table.column(each) for each in index.columns]
     if (
         not (index.is_index and columns)
@@ -141,7 +161,7 @@ def _aimed(session: "Interpreter", table: Definition, key: Constraint, target: N
     return key._replace(target=parent.name, target_columns=tuple(parent.column(name).name for name in columns))
 
 
-def _validate(session: "Interpreter", table: Definition, constraint: Constraint, run: bool) -> None:
+def validate_rows(session: "Interpreter", table: Definition, constraint: Constraint, run: bool) -> None:
     scope = Scope(Plan(session))
     check = constraints.check(scope, table, constraint, sources.stored(scope, table), "ALTER TABLE")
     if constraint.is_unique:
@@ -149,157 +169,6 @@ def _validate(session: "Interpreter", table: Definition, constraint: Constraint,
         check = check._replace(number=1505, message=message)
     if run and session.backend.rows(f"SELECT 1 FROM {table.stored} LIMIT 1"):
         enforce(session, scope.plan, check)
-
-
-def alter_table(session: "Interpreter", node: c.AlterTable) -> None:
-    if node.action == "DROP INDEX" and node.if_exists and not session.find(node.name):
-        return
-    with session.backend.atomic():
-        table = existing(session, node.name)
-        match node.action:
-            case "ADD":
-                table = _add(session, _without(session, table, node.names, True), node)
-            case "ALTER COLUMN":
-                table = _alter_column(session, table, with_base_types(session, node.columns)[0])
-            case "DROP COLUMN":
-                for name in node.names:
-                    table = _drop_column(session, table, name) if table.find(name) or not node.if_exists else table
-            case "DROP CONSTRAINT" | "DROP INDEX":
-                table = _without(session, table, node.names, node.if_exists)
-            case "ENABLE" | "DISABLE":
-                _switch_triggers(session, table, node)
-            case _:
-                table = _switch_constraints(session, table, node)
-        session.store(table._replace(provisional=False))
-
-
-def _add(session: "Interpreter", table: Definition, node: c.AlterTable) -> Definition:
-    keys = {folded(name) for each in node.constraints if each.kind == "PRIMARY KEY" for name in each.columns}
-    for column in with_base_types(session, node.columns):
-        column = _with_default_name(
-            table.name, column._replace(nullable=column.nullable and folded(column.name) not in keys)
-        )
-        _check_columns(table._replace(columns=(*table.columns, column)))
-        if not column.computed:
-            column = _fill(session, table, column, None, column.name in node.fill or not column.nullable)
-        table = table._replace(columns=(*table.columns, column))
-    for default in node.defaults:
-        column = table.column(default.name)
-        if column.default:
-            raise SqlError(1781, "Column already has a DEFAULT bound to it.")
-        changed = column._replace(default=default.default, default_name=default.default_name)
-        table = _replacing(table, column, _with_default_name(table.name, changed))
-    for constraint in node.constraints:
-        table = _add_constraint(session, table, constraint, node.validate)
-    return table
-
-
-def _replacing(table: Definition, old: Column, new: Column) -> Definition:
-    return table._replace(columns=tuple(new if each is old else each for each in table.columns))
-
-
-def _fill(session: "Interpreter", table: Definition, column: Column, replaced: Column | None, fill: bool) -> Column:
-    backend, outer = session.backend, Scope(Plan(session))
-    column, rows = backend.add_column(table, column), sources.stored(outer, table)
-    scope, count = outer.over(rows), 0
-    if fill:
-        assert rows.rows
-        if column.identity:
-            ordinal = f"ROW_NUMBER() OVER (ORDER BY {', '.join(rows.order)})"
-            value = Typed(f"({column.identity[0]} + ({ordinal} - 1) * {column.identity[1]})", types.BIGINT)
-        else:
-            value = scope.resolve((replaced.name,))[1] if replaced else default_of(scope, table, column)
-        sql = column.written(stored_value(scope, table, column, value, "UPDATE"))
-        count = backend.update(
-            table, [column], outer.plan.render(f"SELECT {rows.rows.id} AS id, {sql} AS c0 FROM {rows.sql}")
-        )
-    column = backend.settle_column(table, column, replaced)
-    if column.identity and not replaced:
-        seed, step = column.identity
-        backend.reseed(table._replace(columns=(column,)), seed + max(count - 1, 0) * step, used=bool(count))
-    return column
-
-
-def _alter_column(session: "Interpreter", table: Definition, wanted: Column) -> Definition:
-    old = table.column(wanted.name)
-    if old.computed or old.identity:
-        raise SqlError(4928, f"Cannot alter column '{old.name}' because it is computed or an identity.")
-    new = old._replace(type=wanted.type, nullable=wanted.nullable, reader="", writer="")
-    indexes = [each for each in table.constraints if each.stored and folded(old.name) in map(folded, each.columns)]
-    for index in indexes:
-        session.backend.drop_index(table, index)
-    table = _replacing(table, old, _fill(session, table, new, old, True))
-    rebuilt = (_indexed(session, table, each) if each in indexes else each for each in table.constraints)
-    return table._replace(constraints=tuple(rebuilt))
-
-
-def _mentions(text: str, column: str) -> bool:
-    nodes = n.walk(parse_expression(text)) if text else ()
-    return any(isinstance(each, n.Reference) and folded(each.parts[-1]) == folded(column) for each in nodes)
-
-
-def dependents(table: Definition, column: str) -> list[str]:
-    """What names the column in T-SQL text."""
-    found = [each.name for each in table.constraints if _mentions(each.condition, column)]
-    return found + [each.name for each in table.columns if _mentions(each.computed, column)]
-
-
-def _drop_column(session: "Interpreter", table: Definition, name: str) -> Definition:
-    column = table.column(name)
-    users = [each.name for each in table.constraints if folded(name) in map(folded, each.columns)]
-    if users := users + dependents(table, name) + [column.default_name] * bool(column.default):
-        raise SqlError(5074, f"The object '{users[0]}' is dependent on column '{column.name}'.")
-    if not column.computed:
-        session.backend.drop_column(table, column)
-    return table._replace(columns=tuple(each for each in table.columns if each is not column))
-
-
-def _without(session: "Interpreter", table: Definition, names: tuple[str, ...], if_exists: bool) -> Definition:
-    for name in names:
-        constraint = next((each for each in table.constraints if folded(each.name) == folded(name)), None)
-        column = next((each for each in table.columns if folded(each.default_name) == folded(name)), None)
-        if constraint:
-            if constraint.stored:
-                session.backend.drop_index(table, constraint)
-            table = table._replace(constraints=tuple(each for each in table.constraints if each is not constraint))
-        elif column:
-            table = _replacing(table, column, column._replace(default="", default_name=""))
-        elif not if_exists:
-            raise SqlError(3728, f"'{name}' is not a constraint or index of '{table.name.name}'.")
-    return table
-
-
-def _switch_constraints(session: "Interpreter", table: Definition, node: c.AlterTable) -> Definition:
-    of_indexes, enable = node.action.endswith("INDEX"), node.action in ("CHECK", "REBUILD INDEX")
-    names, switched = {folded(name) for name in node.names}, []
-    if missing := names - {folded(each.name) for each in table.constraints}:
-        raise SqlError(4917, f"Constraint or index '{min(missing)}' does not exist.")
-    for each in table.constraints:
-        if each.is_index == of_indexes and (not names or folded(each.name) in names):
-            if enable and each.kind != "INDEX":
-                _validate(session, table, each, not each.enabled if of_indexes else node.validate)
-            if of_indexes and enable != each.enabled:
-                if each.stored:
-                    session.backend.drop_index(table, each)
-                each = _indexed(session, table, each) if enable else each._replace(stored="")
-            each = each._replace(enabled=enable)
-        switched.append(each)
-    return table._replace(constraints=tuple(switched))
-
-
-def triggers_of(session: "Interpreter", table: Definition) -> list[Definition]:
-    others = [] if table.name.is_temporary else session.objects(table.name.database, native=False)
-    return [
-        each for each in others if each.kind == "TRIGGER" and each.parent and each.parent.key[1:] == table.name.key[1:]
-    ]
-
-
-def _switch_triggers(session: "Interpreter", table: Definition, node: c.AlterTable) -> None:
-    triggers = {folded(each.name.name): each for each in triggers_of(session, table)}
-    for name in map(folded, node.names or triggers):
-        if name not in triggers:
-            raise SqlError(4920, f"The trigger '{name}' on table '{table.name.name}' does not exist.")
-        session.backend.save(triggers[name]._replace(enabled=node.action == "ENABLE"))
 
 
 def refuse_if_referenced(session: "Interpreter", table: Definition, verb: str, number: int) -> None:
@@ -374,4 +243,11 @@ def select_into(session: "Interpreter", query: n.Query, name: Name) -> int:
         columns.insert(*identity)
     with session.restoring_on_error(), session.backend.atomic():
         table = create_table(session, c.CreateTable(name, tuple(columns), ()))
-        return write(session, changes.insert_rows(scope, sources.stored(scope, table), names, relation, bulk=Rules()))
+        target = sources.stored(scope, table)
+        return write(
+            session, changes.insert_rows(scope, target, names, relation, limit=session.limit_clause, bulk=Rules())
+        )
+
+
+def triggers_of(session: "Interpreter", table: Definition) -> list[Definition]:
+    return session.triggers_of(table)

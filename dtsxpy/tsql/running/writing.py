@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from dtsxpy.tsql.running.interpreter import Interpreter
 
 _ATTEMPTS = 20
+_CHANGED_TWICE = "The MERGE statement attempted to UPDATE or DELETE the same row more than once."
+_UPDATED_AND_DELETED = "SELECT id FROM {0} WHERE action = 'U' AND id IN (SELECT id FROM {0} WHERE action = 'D') LIMIT 1"
 _CASCADE = Name("", "", "@ cascade")
 Sink = Callable[[Plan, Relation], None]
 
@@ -59,8 +61,10 @@ def _apply(session: "Interpreter", change: Change, sink: Sink | None) -> int:
     counts = {}
     for action, count, distinct in backend.rows(f"SELECT action, COUNT(*), COUNT(DISTINCT id) FROM {stage} GROUP BY 1"):
         if action == "U" and distinct < count:
-            raise SqlError(8672, "The MERGE statement attempted to UPDATE or DELETE the same row more than once.")
+            raise SqlError(8672, _CHANGED_TWICE)
         counts[action] = count if action == "I" else distinct
+    if counts.get("U") and counts.get("D") and backend.rows(_UPDATED_AND_DELETED.format(stage)):
+        raise SqlError(8672, _CHANGED_TWICE)
     identity = _identity(session, change, counts.get("I", 0))
     _write_stage(session, change, counts)
     for child, key, action in change.cascades:

@@ -9,7 +9,7 @@ from uuid import UUID
 
 from dtsxpy.tsql.errors import Refusal, SqlError, overflow
 from dtsxpy.tsql.scalars import dates
-from dtsxpy.tsql.types import INTEGER_RANGES, MAX, SqlType
+from dtsxpy.tsql.types import INTEGER_RANGES, MAX, SqlType, storage_size
 from dtsxpy.values import code_pages
 from dtsxpy.values.temporal import DAY
 from dtsxpy.values.types import Value
@@ -22,7 +22,6 @@ _MONEY = re.compile(r"\s*([-+]?)\s*[$£¥€]?\s*([-+]?)([0-9]*\.?[0-9]*)\s*")
 _GUID = re.compile(r"\{?([0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12})", re.IGNORECASE)
 _WIDE = Context(prec=400)
 _OLD_DATES = ("datetime", "smalldatetime")
-_BYTES = {"bit": 1, "tinyint": 1, "smallint": 2, "int": 4, "bigint": 8}
 TRUNCATED = "String or binary data would be truncated in {}. Truncated value: '"
 
 
@@ -116,7 +115,7 @@ def _to_number(value: Value, source: SqlType, target: SqlType) -> Value:
     if source.family == "text":
         value = _number_in(value, source, target)
     elif source.family == "binary":
-        size = _BYTES[target.name]
+        size = storage_size(target)
         value = int.from_bytes(value[-size:].rjust(size, bytes(1)), signed=size > 1)
     elif source.family == "temporal":
         value = Decimal(dates.moment_of(value, source).ticks - dates.YEAR_1900) / DAY
@@ -189,16 +188,16 @@ def _to_text(value: Value, source: SqlType, target: SqlType, manner: Manner) -> 
 
 def to_bytes(value: Value, source: SqlType) -> bytes:
     if source.family == "text":
-        return bytes(value.encode("utf-16-le")) if source.is_unicode else _best_fit(value, source.code_page or 1252)
+        return (
+            bytes(value.encode("utf-16-le"))
+            if source.is_unicode
+            else code_pages.encode(value, source.code_page or 1252)
+        )
     if source.family == "guid":
         return UUID(value).bytes_le
     if source.family == "binary":
         return bytes(value)
-    return int(value).to_bytes(_BYTES[source.name], signed=_BYTES[source.name] > 1)
-
-
-def _best_fit(text: str, code_page: int) -> bytes:
-    return code_pages.encode(code_pages.fit(text, code_page), code_page)
+    return int(value).to_bytes(storage_size(source), signed=storage_size(source) > 1)
 
 
 def _to_binary(value: Value, source: SqlType, target: SqlType, manner: Manner) -> bytes:

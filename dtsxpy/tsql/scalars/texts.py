@@ -23,6 +23,12 @@ def folded(text: str, type: SqlType) -> str:
     return "".join(character.lower()[0] for character in text) if type.ignores_case else text
 
 
+def key(text: str, type: SqlType) -> str:
+    """Equal for texts that compare equal."""
+    text = folded(text.rstrip(" "), type)
+    return text if text.isascii() else text.translate(str.maketrans(type.ligatures))
+
+
 def escaped(character: str) -> str:
     """For the regular expressions of Python, DuckDB and PostgreSQL alike."""
     return "\\" + character if character in r"\.^$*+?()[]{}|-" else character

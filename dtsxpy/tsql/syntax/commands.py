@@ -207,6 +207,8 @@ class AlterTable(NamedTuple):
     if_exists: bool = False
     # The new columns whose default goes into existing rows.
     fill: tuple[str, ...] = ()
+    # What a rebuild says of IGNORE_DUP_KEY, if anything.
+    ignores_duplicates: bool | None = None
 
 
 class Routine(NamedTuple):

@@ -184,12 +184,14 @@ class DefinitionParser(ChangeParser):
         if not action:
             raise self.error()
         self._partition()
-        if action == "SET" and "IGNORE_DUP_KEY" in self.skip_parentheses():
+        options = " ".join(self.skip_parentheses() if action == "SET" else self._storage())
+        # Management Studio's scripts for a rebuild repeat the setting, so it is judged against the index.
+        ignores = "IGNORE_DUP_KEY = ON" in options if "IGNORE_DUP_KEY" in options else None
+        if action == "SET" and ignores is not None:
             raise self.refuse("changing IGNORE_DUP_KEY")
-        self._storage()
         if action in ("SET", "REORGANIZE"):
             return c.Maintenance(table)
-        return c.AlterTable(table, f"{action} INDEX", names=names)
+        return c.AlterTable(table, f"{action} INDEX", names=names, ignores_duplicates=ignores)
 
     def _partition(self) -> None:
         if self.take("PARTITION", "="):

@@ -44,6 +44,7 @@ def _number(token: Token) -> n.Literal:
 
 class ExpressionParser(Reader, ABC):
     markers = open_subqueries = 0
+    uses_sequences = False
 
     @abstractmethod
     def query(self) -> n.Query: ...
@@ -200,6 +201,7 @@ class ExpressionParser(Reader, ABC):
             if self.take("CASE"):
                 return self._case()
             if self.take("NEXT", "VALUE", "FOR"):
+                self.uses_sequences = True
                 return n.NextValue(self.object_name())
             if token.key in ("CAST", "TRY_CAST", "CONVERT", "TRY_CONVERT") and self.peek().key == "(":
                 return self._cast()
@@ -274,7 +276,7 @@ class ExpressionParser(Reader, ABC):
             raise self.refuse("a linked server (a four-part name)")
         name = Name("", "", parts[0].upper()) if len(parts) == 1 else Name(*["", *parts][-3:])
         builtin = "" if name.schema else name.name
-        if builtin in ("PARSE", "TRY_PARSE", "OPENQUERY", "OPENXML", "OPENJSON", "OPENDATASOURCE", "CHANGETABLE"):
+        if builtin in ("PARSE", "TRY_PARSE", "OPENQUERY", "OPENXML", "OPENDATASOURCE", "CHANGETABLE"):
             raise self.refuse(builtin)
         self.expect("(")
         distinct = self.one_of("DISTINCT", "ALL") == "DISTINCT"

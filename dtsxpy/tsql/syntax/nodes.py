@@ -11,7 +11,7 @@ Expression: TypeAlias = Union[
     "Literal", "Variable", "Reference", "Unary", "Arithmetic", "Logical", "Compare", "Quantified", "InList", "Like",
     "Subquery", "Case", "Cast", "Collate", "Call", "NextValue",
 ]  # fmt: skip
-Source: TypeAlias = Union["TableName", "Derived", "TableFunction", "BulkRows", "Join", "Pivot", "Unpivot"]
+Source: TypeAlias = Union["TableName", "Derived", "TableFunction", "BulkRows", "JsonRows", "Join", "Pivot", "Unpivot"]
 Body: TypeAlias = Union["Select", "SetOperation", "Values", "Query"]
 
 
@@ -206,6 +206,22 @@ class TableFunction(NamedTuple):
 class BulkRows(NamedTuple):
     path: str
     options: tuple[tuple[str, str], ...]
+    alias: str
+    columns: tuple[str, ...]
+
+
+class JsonColumn(NamedTuple):
+    name: str
+    type: SqlType
+    path: str
+    is_json: bool
+
+
+class JsonRows(NamedTuple):
+    """OPENJSON. `shape` is its WITH clause."""
+
+    arguments: tuple[Expression, ...]
+    shape: tuple[JsonColumn, ...]
     alias: str
     columns: tuple[str, ...]
 

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 
+from dtsxpy.tsql import types
 from dtsxpy.tsql.catalog import Column, Name, type_name
 from dtsxpy.tsql.errors import Refusal, SqlError
 from dtsxpy.tsql.syntax import commands as c
@@ -131,8 +132,11 @@ class ObjectParser(DefinitionParser):
                 self.identifier()
                 self.take("DEFAULT")
             self.skip_parentheses()
-        if self.token.key in ("AS", "FOR") or (self.take("COLLATE") and not self.next().key.endswith("_CI_AS")):
+        collation = self.identifier() if self.take("COLLATE") else ""
+        if self.token.key in ("AS", "FOR") or (collation and not collation.upper().endswith("_CI_AS")):
             raise self.refuse("CREATE DATABASE from files, or with a collation other than CI_AS")
+        if collation:
+            database = database._replace(columns=(Column("", types.collated(types.LONG_TEXT, collation)),))
         if self.at("WITH", "CATALOG_COLLATION") and self.take("WITH"):
             self.listed(self._setting)
         return database

@@ -1,8 +1,10 @@
 """Parses queries."""
 
+import json
 from collections.abc import Callable
 from itertools import combinations, product
 
+from dtsxpy.tsql.errors import SqlError
 from dtsxpy.tsql.syntax import nodes as n
 from dtsxpy.tsql.syntax.expressions import ExpressionParser
 
@@ -88,6 +90,7 @@ class QueryParser(ExpressionParser):
         self.expect("SELECT")
         distinct, top = self.one_of("ALL", "DISTINCT") == "DISTINCT", self.top()
         items = self.listed(self.item)
+        self._refuse_repeated_sequence(items)
         into = self.object_name() if self.take("INTO") else None
         self.creates_tables |= into is not None and not into.is_temporary
         source, where = self.from_clause(), self.where()
@@ -236,7 +239,21 @@ class QueryParser(ExpressionParser):
         rows = self.listed(lambda: self.enclosed(self.value_or_default))
         if not all(rows):
             raise self.error()
+        if len(set(map(len, rows))) > 1:
+            raise SqlError(10709, "The number of columns for each row in a table value constructor must be the same.")
+        for row in rows:
+            self._refuse_repeated_sequence(row)
         return n.Query(n.Values(rows))
+
+    def _refuse_repeated_sequence(self, row: object) -> None:
+        """SQL Server gives every mention in a row the same value, and the engines give each the next."""
+        names = (
+            [each.sequence.key[2] for each in n.walk(row, into_queries=False) if isinstance(each, n.NextValue)]
+            if self.uses_sequences
+            else []
+        )
+        if len(set(names)) < len(names):
+            raise self.refuse("NEXT VALUE FOR one sequence twice in a row of values")
 
     def _table(self) -> n.Source:
         if self.take("(", "VALUES"):
@@ -259,6 +276,10 @@ class QueryParser(ExpressionParser):
             options = self.listed(self.bulk_option) if self.take(",") else ()
             self.expect(")")
             return n.BulkRows(path, options, self.alias(), self.column_list())
+        if self.at("OPENJSON", "(") and self.take("OPENJSON"):
+            arguments = self.enclosed(self.expression)
+            shape = self.enclosed(self._json_column) if self.at("WITH", "(") and self.take("WITH") else ()
+            return n.JsonRows(arguments, shape, self.alias(), self.column_list())
         line, name = self.token.line, self.object_name()
         if self.at(".") and name.name.startswith("@"):
             raise self.refuse(f"the XML method {self.peek().text}()")
@@ -273,6 +294,12 @@ class QueryParser(ExpressionParser):
             raise self.refuse("TABLESAMPLE")
         self.hints()
         return table
+
+    def _json_column(self) -> n.JsonColumn:
+        name, type = self.identifier(), self.type()
+        has_path = self.token.kind in ("string", "unicode")
+        path = self.next().text if has_path else f"$.{json.dumps(name)}"
+        return n.JsonColumn(name, type, path, self.take("AS", "JSON"))
 
     def hints(self) -> None:
         """They say how to lock and which index to use."""

@@ -15,14 +15,38 @@ from dtsxpy.tsql.types import SqlType
 
 _REFUSED = ("BACKUP", "RESTORE", "KILL", "RECONFIGURE", "REVERT", "SHUTDOWN", "SETUSER")
 _ABOUT_RIGHTS = re.compile("sp_((add|drop)(login|user|role|(srv)?rolemember)|(grant|revoke)(login|dbaccess))")
-_SWITCHES = ("NOCOUNT", "XACT_ABORT", "FMTONLY", "NOEXEC", "ANSI_NULLS", "QUOTED_IDENTIFIER", "ANSI_WARNINGS")
+_SWITCHES = (
+    "NOCOUNT",
+    "XACT_ABORT",
+    "FMTONLY",
+    "NOEXEC",
+    "ANSI_NULLS",
+    "QUOTED_IDENTIFIER",
+    "ANSI_WARNINGS",
+    "ANSI_PADDING",
+)
 _VALUED = ("ROWCOUNT", "DATEFIRST", "DATEFORMAT", "LANGUAGE", "LOCK_TIMEOUT", "DEADLOCK_PRIORITY", "TEXTSIZE")
+_WHOLE_TEXTS = (n.Literal(2**31 - 1, types.INT), n.Unary("-", n.Literal(1, types.INT)))
 # Switches that we follow in one position only, and those that change no result in either.
 _ALWAYS = dict.fromkeys(("CONCAT_NULL_YIELDS_NULL", "ANSI_NULL_DFLT_ON"), "ON")
 _ALWAYS |= dict.fromkeys(("NUMERIC_ROUNDABORT", "IMPLICIT_TRANSACTIONS", "CURSOR_CLOSE_ON_COMMIT", "PARSEONLY"), "OFF")
-_HARMLESS = ("ANSI_PADDING", "ARITHABORT", "ARITHIGNORE", "FORCEPLAN", "STATISTICS", "IO", "TIME", "NO_BROWSETABLE")
-_CURSOR_OPTIONS = ("LOCAL", "GLOBAL", "FORWARD_ONLY", "SCROLL", "STATIC", "KEYSET", "DYNAMIC", "FAST_FORWARD")
-_CURSOR_OPTIONS_MORE = ("READ_ONLY", "SCROLL_LOCKS", "OPTIMISTIC", "TYPE_WARNING", "INSENSITIVE", "CURSOR")
+_HARMLESS = ("ARITHABORT", "ARITHIGNORE", "FORCEPLAN", "STATISTICS", "IO", "TIME", "NO_BROWSETABLE")
+_CURSOR_OPTIONS = (
+    "LOCAL",
+    "GLOBAL",
+    "FORWARD_ONLY",
+    "SCROLL",
+    "STATIC",
+    "KEYSET",
+    "DYNAMIC",
+    "FAST_FORWARD",
+    "READ_ONLY",
+    "SCROLL_LOCKS",
+    "OPTIMISTIC",
+    "TYPE_WARNING",
+    "INSENSITIVE",
+    "CURSOR",
+)
 
 
 @lru_cache(512)
@@ -260,7 +284,7 @@ class _Parser(ObjectParser):
         return (name, self.expression()) if self.take("=") else None
 
     def _cursor(self, name: str) -> c.Cursor:
-        options = list(iter(lambda: self.one_of(*_CURSOR_OPTIONS, *_CURSOR_OPTIONS_MORE), ""))
+        options = list(iter(lambda: self.one_of(*_CURSOR_OPTIONS), ""))
         if "CURSOR" not in options:
             raise self.error()
         if live := {"DYNAMIC", "KEYSET"} & set(options):
@@ -300,6 +324,8 @@ class _Parser(ObjectParser):
             value = text_literal(self.identifier()) if self.at_identifier() else self.expression()
             if option == "LANGUAGE" and str(value[0]).lower() not in ("us_english", "english"):
                 raise self.refuse("SET LANGUAGE other than us_english")
+            if option == "TEXTSIZE" and value not in _WHOLE_TEXTS:
+                raise self.refuse("a SET TEXTSIZE that cuts long values")
             return c.SetOption((option,), value)
         table = self.object_name() if self.take("IDENTITY_INSERT") else None
         options = ["IDENTITY_INSERT"] if table else []

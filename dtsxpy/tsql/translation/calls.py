@@ -2,6 +2,7 @@
 
 from dtsxpy.tsql import types
 from dtsxpy.tsql.catalog import folded
+from dtsxpy.tsql.dialects import is_volatile
 from dtsxpy.tsql.errors import Refusal, SqlError
 from dtsxpy.tsql.syntax import commands as c
 from dtsxpy.tsql.syntax import nodes as n
@@ -59,8 +60,8 @@ def _user_function(scope: Scope, node: n.Call) -> Typed:
     while len(body) == 1 and isinstance(body[0].command, c.Group):
         body = body[0].command.statements
     only = body[0].command if len(body) == 1 else None
-    is_volatile = any("uuid(" in each.sql or " OVER (" in each.sql for each in given.values())
-    if isinstance(only, c.Jump) and only.value and not is_volatile and not _calls_functions(only.value):
+    cannot_repeat = any(is_volatile(each.sql) or " OVER (" in each.sql for each in given.values())
+    if isinstance(only, c.Jump) and only.value and not cannot_repeat and not _calls_functions(only.value):
         inner = scope.inside(definition)
         inner.variables = given
         return convert(inner, expressions.value(inner, only.value), returns)

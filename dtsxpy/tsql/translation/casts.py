@@ -40,6 +40,8 @@ def convert(
     conversion.check_allowed(source, target, explicit)
     if types.NULL in (source, target):
         return scope.plan.literal(None, target) if value.constant else Typed(scope.dialect.cast("NULL", target), target)
+    if source.family == target.family == "text" and not target.is_unicode:
+        value = in_code_page(scope, value, target, is_stored=bool(storing))
     manner = Manner(style, storing, scope.environment.date_order)
     single = partial(_leniently if lenient else conversion.convert, source=source, target=target, manner=manner)
     if evaluated := in_python(scope, single, [value], target):
@@ -72,18 +74,25 @@ def under_collation(scope: Scope, value: Typed, collation: str) -> Typed:
     if value.type.family != "text":
         raise SqlError(447, f"Expression type {value.type.name} is invalid for COLLATE clause.")
     type = types.collated(value.type, collation)
-    moved = value._replace(type=type._replace(collation=type.collation + types.EXPLICIT))
-    return moved if type.code_page == value.type.code_page else in_code_page(scope, moved)
+    moved = value if type.is_unicode else in_code_page(scope, value, type)
+    return moved._replace(type=type._replace(collation=type.collation + types.EXPLICIT))
 
 
-def in_code_page(scope: Scope, value: Typed) -> Typed:
-    """Text takes the nearest characters that its collation's code page has. Scripts strip accents that way."""
-    type = value.type
-    if type.is_unicode or type.code_page in (0, code_pages.UTF8):
+def in_code_page(scope: Scope, value: Typed, target: SqlType, is_stored: bool = False) -> Typed:
+    """On its way to a varchar, text takes the nearest characters of the code page. Scripts strip accents that way."""
+    type, page = value.type, scope.environment.code_page_of(target)
+    # A join with COLLATE should not pay for a check of text that is all but surely in the default code page.
+    own = scope.environment.code_page_of(type) or (0 if is_stored or value.evaluate else code_pages.DEFAULT)
+    if page in (0, code_pages.UTF8) or (own == page and not type.is_unicode):
         return value
-    is_plain = f"({scope.dialect.matches(value.sql, scope.dialect.string('[^ -~]'))} IS NOT TRUE)"
-    fitted = hosted(scope, partial(code_pages.fit, code_page=type.code_page), [value], type, unless=is_plain)
-    return fitted if fitted.evaluate else Typed(f"CASE WHEN {is_plain} THEN {value.sql} ELSE {fitted.sql} END", type)
+    fit = partial(code_pages.fit, code_page=page)
+    if evaluated := in_python(scope, fit, [value], type):
+        return evaluated
+    # Latin-1's letters are common in 1252, and need not leave the engine either.
+    others = scope.dialect.string("[^\x01-~\xa0-\xff]" if page == 1252 else "[^\x01-~]")
+    is_plain = f"({scope.dialect.matches(value.sql, others)} IS NOT TRUE)"
+    fitted = hosted(scope, fit, [value], type, unless=is_plain)
+    return Typed(f"CASE WHEN {is_plain} THEN {value.sql} ELSE {fitted.sql} END", type, nullable=value.nullable)
 
 
 def unified(scope: Scope, values: Sequence[Typed]) -> list[Typed]:

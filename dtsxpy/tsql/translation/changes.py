@@ -69,7 +69,7 @@ def _new_row(scope: Scope, table: Definition, given: dict[str, Typed], statement
     return new
 
 
-def row_limit(scope: Scope, top: n.Top | None) -> str:
+def limit_clause(scope: Scope, top: n.Top | None) -> str:
     if top and top.percent:
         raise Refusal("TOP with PERCENT in a statement that changes rows")
     return f"LIMIT {queries.row_limit(scope, top.amount)}" if top else ""
@@ -88,12 +88,10 @@ def _insert(scope: Scope, node: c.Insert) -> Change:
         relation = _values(scope, target, node.columns, source.body)
     else:
         relation = queries.query(scope, source, ordered=True)
-    return insert_rows(scope, target, node.columns, relation, node.outputs, row_limit(scope, node.top))
+    return insert_rows(scope, target, node.columns, relation, node.outputs, limit_clause(scope, node.top))
 
 
 def _values(scope: Scope, target: BoundTable, names: Sequence[str], node: n.Values) -> Relation:
-    if len({len(row) for row in node.rows}) > 1:
-        raise SqlError(10709, "The number of columns for each row in a table value constructor must be the same.")
     table, converted = rows_of(target).table, []
     for column, cells in zip(
         insert_columns(scope, target, names, len(node.rows[0])), zip(*node.rows, strict=True), strict=True
@@ -102,7 +100,8 @@ def _values(scope: Scope, target: BoundTable, names: Sequence[str], node: n.Valu
             default_of(scope, table, column) if each is DEFAULT else expressions.value(scope, each) for each in cells
         ]
         # The values of a column meet in one type first, as in a UNION.
-        if len({each.type.family for each in values} - {"null"}) > 1:
+        families = {each.type.family for each in values} - {"null"}
+        if len(families) > 1 or (families == {"decimal"} and column.type.family == "text"):
             shared = types.common(each.type for each in values)
             values = [convert(scope, each, shared) for each in values]
         storing = f"table '{table.name}', column '{column.name}'"
@@ -186,7 +185,7 @@ def _update_or_delete(outer: Scope, node: c.Update | c.Delete) -> Change:
     scope.plan.assigned = {folded(each.column) for each in node.assignments} if isinstance(node, c.Update) else set()
     target = joined_target(scope, node.target, node.source)
     scope.plan.assigned = set()
-    rows, limit = rows_of(target), row_limit(scope, node.top)
+    rows, limit = rows_of(target), limit_clause(scope, node.top)
     is_joined = rows.is_joined or len(scope.tables) > 1
     is_there = n.Unary("NOT", n.Unary("IS NULL", n.Variable("row id")))
     scope.variables = scope.variables | {"row id": Typed(rows.id, types.INT)}
@@ -270,4 +269,4 @@ def _merge(outer: Scope, node: c.Merge) -> Change:
     clauses += f" ORDER BY {order}" if order and "I" in letters else ""
     actions = "".join(sorted(set(letters)))
     draft = Draft("MERGE", actions, table, both, clauses, new, list(updated), rows, action)
-    return finish(draft._replace(limit=row_limit(outer, node.top), keeps_identity=keeps_identity), node.outputs)
+    return finish(draft._replace(limit=limit_clause(outer, node.top), keeps_identity=keeps_identity), node.outputs)

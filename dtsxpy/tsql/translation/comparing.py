@@ -36,7 +36,10 @@ def folded(dialect: Dialect, text: str, type: SqlType) -> str:
 def key(dialect: Dialect, value: Typed) -> str:
     """Equal for values that compare equal."""
     if value.type.family == "text":
-        return folded(dialect, f"rtrim({value.sql}, ' ')", value.type)
+        text = folded(dialect, f"rtrim({value.sql}, ' ')", value.type)
+        for one, two in value.type.ligatures.items():
+            text = f"replace({text}, '{one}', '{two}')"
+        return text
     if value.type.family == "binary":  # The shorter of two values is padded with zeros.
         return f"rtrim({dialect.to_hex(value.sql)}, '0')"
     return moments.instant(dialect, value) if value.type.name == "datetimeoffset" else value.sql
@@ -103,9 +106,9 @@ def compare(scope: Scope, symbol: str, left: Typed, right: Typed) -> Typed:
     type, dialect, equality = left.type, scope.dialect, symbol in ("=", "<>", "IS DISTINCT FROM")
     evaluated = None
     if type.family == "text" and symbol in ("=", "<>"):
-        test, fold = _OPERATORS[symbol], partial(texts.folded, type=type)
+        test = _OPERATORS[symbol]
         evaluated = in_python(
-            scope, lambda a, b: test(fold(a.rstrip(" ")), fold(b.rstrip(" "))), [left, right], CONDITION
+            scope, lambda a, b: test(texts.key(a, type), texts.key(b, type)), [left, right], CONDITION
         )
     elif symbol in _OPERATORS and (type.is_number or (type == right.type and type.name in ("date", "datetime"))):
         evaluated = in_python(scope, _OPERATORS[symbol], [left, right], CONDITION)

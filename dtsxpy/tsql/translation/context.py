@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from dtsxpy.tsql import types
 from dtsxpy.tsql.catalog import Column, Definition, Name, folded, type_name
 from dtsxpy.tsql.dialects import Dialect
-from dtsxpy.tsql.errors import Refusal, SqlError
+from dtsxpy.tsql.errors import Refusal, SqlError, too_deep
 from dtsxpy.tsql.syntax import nodes as n
 from dtsxpy.tsql.types import SqlType
 from dtsxpy.values.types import Value
@@ -50,6 +50,18 @@ class Environment(ABC):
     def objects(self, database: str, native: bool = True) -> list[Definition]:
         """With `native`, also the tables that other programs created."""
         return []
+
+    def default_text_type(self, database: str) -> SqlType | None:
+        """A type with the collation that CREATE DATABASE named, if it named one."""
+        return None
+
+    def code_page_of(self, type: SqlType) -> int:
+        """0 if nothing names one. Text is then kept as it is, since a guess could turn a whole alphabet into `?`."""
+        return type.named_code_page or (self.default_text_type(self.database) or type).named_code_page
+
+    def triggers_of(self, table: Definition) -> list[Definition]:
+        others = [] if table.name.is_temporary else self.objects(table.name.database, native=False)
+        return [o for o in others if o.kind == "TRIGGER" and o.parent and o.parent.key[1:] == table.name.key[1:]]
 
     def user_type(self, type: SqlType) -> Definition | None:
         """The definition behind a type that CREATE TYPE made."""
@@ -259,9 +271,7 @@ class Scope:
     def inside(self, definition: Definition) -> "Scope":
         """For the body of a view or function, which sees no names of the query that uses it."""
         if self.expansions >= _MAX_EXPANSIONS:
-            raise SqlError(
-                217, "Maximum stored procedure, function, trigger, or view nesting level exceeded (limit 32)."
-            )
+            raise too_deep()
         scope = self.inner()
         scope.home, scope.common, scope.variables, scope.expansions = definition.name, {}, {}, self.expansions + 1
         scope.ansi_nulls = definition.ansi_nulls

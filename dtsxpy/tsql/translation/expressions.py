@@ -4,14 +4,15 @@ from collections.abc import Sequence
 from functools import partial
 
 from dtsxpy.tsql import types
-from dtsxpy.tsql.dialects import ERROR_MARK
+from dtsxpy.tsql.dialects import ERROR_MARK, is_volatile
 from dtsxpy.tsql.errors import Refusal, SqlError, invalid_object
 from dtsxpy.tsql.syntax import nodes as n
-from dtsxpy.tsql.translation import arithmetic, calls, comparing, grouping, queries, sources
-from dtsxpy.tsql.translation.casts import convert, in_code_page, under_collation, unified
+from dtsxpy.tsql.translation import arithmetic, calls, comparing, grouping, moments, queries, sources
+from dtsxpy.tsql.translation.casts import convert, under_collation, unified
 from dtsxpy.tsql.translation.context import BoundTable, Scope, Typed
 from dtsxpy.tsql.translation.hosted import in_python
 from dtsxpy.tsql.types import CONDITION
+from dtsxpy.values import code_pages
 from dtsxpy.values.types import Value
 
 MAX_OPERATORS = 900
@@ -39,7 +40,7 @@ def bind(scope: Scope, node: n.Expression) -> Typed:
         return grouped
     match node:
         case n.Literal():
-            return scope.plan.literal(node.value, node.type)
+            return _literal(scope, node)
         case n.Variable():
             environment, known = scope.environment, scope.variables.get(node.name)
             read = partial(environment.variable, node.name)
@@ -98,6 +99,12 @@ def bind(scope: Scope, node: n.Expression) -> Typed:
         return calls.call(scope, node)
     except Refusal as refusal:
         raise refusal.place(node.line if not scope.expansions else 0) from None
+
+
+def _literal(scope: Scope, node: n.Literal) -> Typed:
+    """A string without N is in the database's code page."""
+    page = node.type.name == "varchar" and not node.value.isascii() and scope.environment.code_page_of(node.type)
+    return scope.plan.literal(code_pages.fit(node.value, page) if page else node.value, node.type)
 
 
 def _can_equal_null(scope: Scope, *operands: n.Expression) -> bool:
@@ -168,14 +175,23 @@ def case(scope: Scope, tests: Sequence[Typed], results: Sequence[Typed]) -> Type
 def _cast(scope: Scope, node: n.Cast) -> Typed:
     operand, target = value(scope, node.operand), node.type
     if operand.type.family == target.family == "text":
-        code_page = 0 if target.is_unicode else operand.type.code_page
-        target = target._replace(collation=operand.type.collation, code_page=code_page)
+        target = target._replace(collation=operand.type.collation, code_page=operand.type.code_page)
     style = value(scope, node.style) if node.style else None
     if style and not style.constant:
         raise Refusal("CONVERT with a style that is not a constant")
     number = convert(scope, style, types.INT).value if style else None
+    if style and number is None:
+        return scope.plan.literal(None, target)
+    if (
+        number
+        and operand.type.name == "datetimeoffset"
+        and target.family == "temporal"
+        and target.name != "datetimeoffset"
+    ):
+        if number != 1:
+            raise Refusal(f"CONVERT from datetimeoffset to {target.name} with style {number}")
+        operand = moments.from_ticks(scope.dialect, moments.instant(scope.dialect, operand), operand.type)  # In UTC.
     converted = convert(scope, operand, target, explicit=True, style=number, lenient=node.lenient)
-    converted = in_code_page(scope, converted) if operand.type.is_unicode else converted
     return converted._replace(nullable=True, origin=None)
 
 
@@ -202,6 +218,8 @@ def _one_column(scope: Scope, query: n.Query) -> BoundTable:
 
 def _scalar(scope: Scope, query: n.Query) -> Typed:
     table, body = _one_column(scope, query), query.body
+    if is_volatile(table.sql) and isinstance(body, n.Select) and body == n.Select(body.items):
+        return value(scope, body.items[0].expression)  # As a subquery, the engines would evaluate it only once.
     column = table.fields[0].value
     is_single = isinstance(body, n.Select) and (
         not body.source

@@ -118,11 +118,19 @@ def aggregate(scope: Scope, node: n.Call) -> Typed:
         return aggregate(scope.parent, node)
     if not grouping:
         raise Refusal(f"{name} outside the select list, HAVING and ORDER BY of its own query")
+    if _reads_only_outer_columns(grouping.inner, node):
+        raise Refusal(f"{name} in a subquery, of columns of the query around it")
     if name.startswith("GROUPING"):
         bits = [f"{grouping.flag(each)} * {2**place}" for place, each in enumerate(reversed(node.arguments))]
         type = types.TINYINT if name == "GROUPING" else types.INT
         return grouping.output(Typed(scope.dialect.cast(" + ".join(bits), type), type))
     return grouping.output(_aggregated(grouping.inner, node, grouping.input, ""))
+
+
+def _reads_only_outer_columns(scope: Scope, node: n.Call) -> bool:
+    """SQL Server then aggregates the rows of the outer query."""
+    columns = [each for each in n.walk(node.arguments, into_queries=False) if isinstance(each, n.Reference)]
+    return bool(columns) and all(scope.resolve(each.parts)[0] is not scope for each in columns)
 
 
 def _aggregated(scope: Scope, node: n.Call, lifted: Callable[[Typed], Typed], over: str) -> Typed:

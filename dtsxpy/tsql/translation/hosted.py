@@ -5,12 +5,11 @@ distinct arguments are fetched first, and the query looks its answers up in a sc
 travel as text, and the answer as `v` and a value, `n` for NULL, or `e` and an error to raise if a row needs it.
 """
 
-import re
 from collections.abc import Callable, Sequence
 from datetime import date, datetime
 from decimal import Decimal
 
-from dtsxpy.tsql.dialects import ERROR_MARK
+from dtsxpy.tsql.dialects import ERROR_MARK, is_volatile
 from dtsxpy.tsql.errors import Refusal, SqlError
 from dtsxpy.tsql.translation.context import Scope, Typed, select_list
 from dtsxpy.tsql.types import SqlType
@@ -93,7 +92,7 @@ def _looked_up(scope: Scope, texts: list[str], answer: Callable[[Sequence[str | 
     key = " || ".join(f"COALESCE(length({text}) || ':' || {text}, '-')" for text in texts)
     missing = scope.dialect.string(f"e{ERROR_MARK} {REFUSED} {_UNREACHABLE}")
     in_recursion = any(table.is_recursion and f"{table.alias}." in key for table in scope.tables)
-    if in_recursion or re.search(r" OVER \(|uuid\(|nextval\(", key):
+    if in_recursion or " OVER (" in key or is_volatile(key):
         if not unless:
             raise Refusal(_UNREACHABLE)
         return f"CAST({missing} AS TEXT)"

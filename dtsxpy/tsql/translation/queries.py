@@ -36,12 +36,12 @@ def query(
         if for_existence and not body.distinct and not node.order and not grouping.has_aggregate(body.items):
             body = body._replace(items=(n.Item(n.Literal(1, types.INT)),))
         return _select(scope, body, node, ordered, keep_rows)
-    relation = _body(scope, body, ordered and not node.order)
+    relation = body_of(scope, body, ordered and not node.order)
     is_sorted = isinstance(body, n.SetOperation) and body.rest[-1][0] != "UNION ALL"
     return _arranged(scope, relation, node, None, _outputs_named(relation, node), ordered and is_sorted)
 
 
-def _body(scope: Scope, body: n.Body, ordered: bool = False) -> Relation:
+def body_of(scope: Scope, body: n.Body, ordered: bool = False) -> Relation:
     if isinstance(body, n.Values):
         return _values(scope, body)
     if isinstance(body, n.SetOperation):
@@ -50,8 +50,6 @@ def _body(scope: Scope, body: n.Body, ordered: bool = False) -> Relation:
 
 
 def _values(scope: Scope, node: n.Values) -> Relation:
-    if len({len(row) for row in node.rows}) > 1:
-        raise SqlError(10709, "The number of columns for each row in a table value constructor must be the same.")
     columns = [
         unified(scope, [expressions.value(scope, each) for each in column]) for column in zip(*node.rows, strict=True)
     ]
@@ -92,9 +90,9 @@ def union_all(scope: Scope, parts: Sequence[Relation]) -> Relation:
 
 def _set_operation(scope: Scope, node: n.SetOperation, ordered: bool) -> Relation:
     ordered = ordered and all(operator == "UNION ALL" for operator, _ in node.rest)
-    parts = [_body(scope, node.first, ordered)]
+    parts = [body_of(scope, node.first, ordered)]
     for place, (operator, body) in enumerate(node.rest, 1):
-        part = _body(scope, body, ordered)
+        part = body_of(scope, body, ordered)
         if operator in ("EXCEPT", "INTERSECT"):
             sides = [_tagged(scope, side, tag) for tag, side in enumerate([union_all(scope, parts), part])]
             parts = [distinct(scope, union_all(scope, sides), operator)]
@@ -308,53 +306,3 @@ def _limited(
     limit = f"LIMIT {row_limit(scope, count)}" if count else ""
     offset = f"OFFSET {row_limit(scope, node.offset)}" if node.offset else ""
     return f"SELECT {listed} {scope.clauses()} {sorting} {limit} {offset}"
-
-
-def recursive(outer: Scope, common: Common) -> Relation:
-    """A common table that names itself. A hidden column counts the levels, for MAXRECURSION."""
-    node, key = common.node, folded(common.node.name)
-    body = node.query.body
-    if not isinstance(body, n.SetOperation) or body.rest[-1][0] != "UNION ALL":
-        raise SqlError(252, f"Recursive common table expression '{node.name}' has no top-level UNION ALL operator.")
-    step = body.rest[-1][1]
-    start = n.SetOperation(body.first, body.rest[:-1]) if len(body.rest) > 1 else body.first
-    while isinstance(step, n.Query):
-        step = step.body
-    if sources.mentions(start, key) or not isinstance(step, n.Select):
-        raise Refusal("a common table expression with several recursive members")
-    anchor, name = _body(outer, start), outer.plan.alias()
-    if anchor.is_open:
-        return anchor
-    names = list(node.columns) or [field.name for field in anchor.fields]
-    fields = [Field(label, Typed("", field.value.type)) for label, field in zip(names, anchor.fields, strict=False)]
-    inner = copy(outer)
-    inner.common = outer.common | {key: common._replace(working=Relation(name, fields))}
-    level = n.Item(n.Variable(sources.LEVEL))
-    following = _body(inner, step._replace(items=(*step.items, level)))
-    if following.is_open:
-        return Relation(anchor.sql, fields)
-    if len(following.fields) != len(fields) + 1:
-        raise SqlError(205, "All queries combined by a set operator must have an equal number of expressions.")
-    wanted = [field.value.type for field in fields]
-    first = outer.table_of(anchor)
-    later = outer.table_of(retyped(inner, following, [*wanted, types.INT], storing=f"'{node.name}'"))
-    message = f"The statement terminated. The maximum recursion {node.max_recursion} has been exhausted."
-    depth = later.fields.pop().value.sql
-    if node.max_recursion:
-        failure = outer.dialect.fail(530, message, types.INT)
-        depth = f"CASE WHEN {depth} >= {node.max_recursion} THEN {failure} ELSE {depth} END"
-    halves = [
-        f"SELECT {select_list([*_exactly(outer, table), count])} FROM {table.sql}"
-        for table, count in ((first, "0"), (later, f"{depth} + 1"))
-    ]
-    columns = ", ".join(f"c{place}" for place in range(len(fields)))
-    sql = f"WITH RECURSIVE {name} AS ({halves[0]} UNION ALL {halves[1]})"
-    sql += f" SELECT {columns} FROM {name} WHERE c{len(fields)} >= 0"
-    return Relation(sql, fields)
-
-
-def _exactly(scope: Scope, table: BoundTable) -> list[str]:
-    """PostgreSQL wants both halves of a recursion to agree in type and collation."""
-    dialect = scope.dialect
-    cast = [(dialect.cast(value.sql, value.type), value.type) for _, value in table.fields]
-    return [dialect.uncollated(sql) if type.family == "text" else sql for sql, type in cast]

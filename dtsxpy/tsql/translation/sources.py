@@ -5,11 +5,12 @@ from copy import copy
 
 from dtsxpy.tsql import types
 from dtsxpy.tsql.catalog import Column, Definition, Name, folded
+from dtsxpy.tsql.dialects import is_volatile
 from dtsxpy.tsql.errors import Refusal, SqlError, invalid_object
 from dtsxpy.tsql.syntax import nodes as n
 from dtsxpy.tsql.syntax.expressions import NULL, text_literal
 from dtsxpy.tsql.syntax.statements import parse_expression, parse_routine
-from dtsxpy.tsql.translation import calls, comparing, expressions, queries, system_views
+from dtsxpy.tsql.translation import calls, comparing, expressions, json_rows, queries, recursion, system_views
 from dtsxpy.tsql.translation.casts import convert, to_text
 from dtsxpy.tsql.translation.context import BoundTable, Common, Field, Relation, Rows, Scope, Typed, select_list
 from dtsxpy.tsql.translation.hosted import hosted
@@ -44,6 +45,8 @@ def _joined(scope: Scope, source: n.Source, changed: n.Source | None) -> str:
             if isinstance(join.right, n.Join):
                 raise Refusal("APPLY of a join in parentheses")
             right = _add(scope, _table(_seeing(scope, start, sql), join.right, join.right is changed))
+            if is_volatile(right) and _reads_no_table(join.right):
+                raise Refusal("NEWID() in an APPLY that reads no table")  # The engines would draw it only once.
             sql += (
                 f" CROSS JOIN LATERAL {right}" if join.kind == "CROSS APPLY" else f" LEFT JOIN LATERAL {right} ON TRUE"
             )
@@ -61,6 +64,11 @@ def _joined(scope: Scope, source: n.Source, changed: n.Source | None) -> str:
             fields = [Field(name, value._replace(nullable=True)) for name, value in scope.tables[place].fields]
             scope.tables[place] = scope.tables[place]._replace(fields=fields)
     return sql
+
+
+def _reads_no_table(source: n.Source) -> bool:
+    body = source.query.body if isinstance(source, n.Derived) else None
+    return isinstance(body, n.Values) or (isinstance(body, n.Select) and not body.source)
 
 
 def join_sql(scope: Scope, left: str, kind: str, right: str, condition: n.Expression, test: str) -> str:
@@ -122,6 +130,8 @@ def _table(scope: Scope, source: n.Source, keep_rows: bool) -> BoundTable:
             ]
             read = Relation(f"SELECT * FROM {scope.plan.slot(opened[1])}", fields)
             return scope.table_of(queries.retyped(scope, read, wanted), alias, columns)
+        case n.JsonRows(_, _, alias, columns):
+            return scope.table_of(json_rows.relation(scope, source), alias, columns)
         case n.Pivot():
             return _pivot(scope, source)
     assert isinstance(source, n.Unpivot)
@@ -168,7 +178,7 @@ def _common_table(scope: Scope, common: Common, keep_rows: bool) -> BoundTable:
         table = scope.table_of(common.working, node.name)
         return table._replace(sql=f"{common.working.sql} AS {table.alias}", is_recursion=True)
     if mentions(node.query, folded(node.name)):
-        return derived(scope, queries.recursive(common.scope, common), node.name, node.columns)
+        return derived(scope, recursion.recursive(common.scope, common), node.name, node.columns)
     return derived(scope, queries.query(common.scope, node.query, keep_rows=keep_rows), node.name, node.columns)
 
 

@@ -107,12 +107,8 @@ def default_of(scope: Scope, table: Definition, column: Column) -> Typed:
     return scope.plan.literal(None, types.NULL)
 
 
-def triggers_on(scope: Scope, table: Definition, actions: str) -> list[Definition]:
-    others = [] if table.name.is_temporary else scope.environment.objects(table.name.database, native=False)
-    own = [
-        each for each in others if each.kind == "TRIGGER" and each.parent and each.parent.key[1:] == table.name.key[1:]
-    ]
-    events = {ACTIONS[action] for action in actions}
+def _fired_triggers(scope: Scope, table: Definition, actions: str) -> list[Definition]:
+    events, own = {ACTIONS[action] for action in actions}, scope.environment.triggers_of(table)
     return [each for each in own if each.enabled and events & set(parse_routine(each.text).events)]
 
 
@@ -128,7 +124,7 @@ def finish(draft: Draft, outputs: Sequence[c.Output] = (), rules: Rules = Rules(
     table, scope, plan = draft.table, draft.scope, draft.scope.plan
     change = Change(plan, table, draft.actions, updated=draft.updated, is_merge=draft.statement == "MERGE")
     change.stage = plan.slot(lambda: change.stage_name)
-    change.triggers = triggers_on(scope, table, draft.actions) if rules.fire_triggers else []
+    change.triggers = _fired_triggers(scope, table, draft.actions) if rules.fire_triggers else []
     own = [
         each
         for each in table.constraints

@@ -133,12 +133,10 @@ def _referenced(catalog: _Catalog, each: SystemObject) -> tuple[Value, ...]:
 
 
 def _sys_columns(catalog: _Catalog) -> _Rows:
-    from dtsxpy.tsql.functions.text import storage_size
-
     for table, place, column in catalog.columns():
         type, flags = column.type, (column.nullable, bool(column.identity), bool(column.computed))
         type_id = TYPE_IDS.get(type.name, 56)
-        yield table.id, column.name, place, type_id, type_id, storage_size(type), type.digits, type.scale, *flags
+        yield table.id, column.name, place, type_id, type_id, types.storage_size(type), type.digits, type.scale, *flags
 
 
 def _information_columns(catalog: _Catalog) -> _Rows:
