@@ -59,12 +59,10 @@ def fill(context: Context, connection: ResolvedConnection, layout: CacheLayout, 
     pairs = zip(layout.columns, layout.index_positions, strict=True)
     columns = [RawColumn(f"{column.name}!{position}", column.type) for column, position in pairs]
     writer = RawFileWriter(context.path(connection.connection_string), columns, CACHE_FILE)
-    try:
+    with writer.file:
         for frame in rows.iter_slices(100_000):
             writer.write(frame)
         writer.commit()
-    finally:
-        writer.discard()
 
 
 def cache_of(context: Context, connection: ResolvedConnection) -> Cache:

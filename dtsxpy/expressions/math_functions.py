@@ -13,6 +13,7 @@ from dtsxpy.values.columns import Checked, choose, mend, units_of, wide
 from dtsxpy.values.faults import Fault, ValueFault
 from dtsxpy.values.types import DT, FLOATS, R8, SIGNED, UNSIGNED, DataType, Value
 
+_MOST_EXACT_POWER = 22
 ROUNDINGS = {"CEILING": ROUND_CEILING, "FLOOR": ROUND_FLOOR, "ROUND": ROUND_HALF_UP}
 REAL_FUNCTIONS: dict[str, Callable[..., float]] = {
     "SQRT": math.sqrt,
@@ -70,11 +71,13 @@ def rounded(name: str, type: DataType, number: Value, digits: int = 0) -> Value:
 
 
 def rounded_column(name: str, type: DataType, numbers: pl.Series, digits: pl.Series | None = None) -> Checked | None:
-    if type.kind in FLOATS:
-        return None if name == "ROUND" else Checked(numbers.ceil() if name == "CEILING" else numbers.floor())
+    if type.kind in FLOATS and name != "ROUND":
+        return Checked(numbers.ceil() if name == "CEILING" else numbers.floor())
     kept = 0 if digits is None else digits.item() if len(digits) == 1 else None
     if kept is None or kept < 0:
         return None
+    if type.kind in FLOATS:
+        return _rounded_doubles(numbers, kept) if type.kind is DT.R8 and kept <= _MOST_EXACT_POWER else None
     if kept >= type.fraction_digits:
         return Checked(numbers)
     units, step = units_of(numbers), wide(10 ** (type.fraction_digits - kept))
@@ -87,6 +90,15 @@ def rounded_column(name: str, type: DataType, numbers: pl.Series, digits: pl.Ser
         return None
     single = partial(rounded, name, type, digits=kept)
     return mend(quick, choose(numbers.is_null(), None, quick.is_null()), single, [numbers], type)
+
+
+def _rounded_doubles(numbers: pl.Series, digits: int) -> Checked:
+    """Away from a tie, the error of scaling cannot change the result."""
+    # A whole column, since Polars would multiply by the reciprocal of a constant.
+    scale = pl.repeat(10.0**digits, len(numbers), eager=True)
+    scaled = numbers * scale
+    doubtful = ((scaled - scaled.round()).abs() > 0.499) | (scaled.abs() > 1e11)
+    return mend(scaled.round() / scale, doubtful, partial(rounded, "ROUND", R8, digits=digits), [numbers], R8)
 
 
 def hexadecimal(type: DataType, number: int) -> str:

@@ -48,15 +48,11 @@ def copy_file(source: Path, target: Path, overwrite: bool) -> None:
     if target.exists() and source.samefile(target):
         raise ResourceError(f"{source} cannot be copied onto itself.")
     check_replaceable(target, overwrite)
-    staged = StagedFile(target)
-    try:
-        with source.open("rb") as stream, staged.writing() as copy:
-            # Before any content, so that a private file is never open to others.
-            staged.set_mode(source.stat().st_mode)
-            shutil.copyfileobj(stream, copy, 1 << 20)
+    with StagedFile(target) as staged, source.open("rb") as stream, staged.writing() as copy:
+        # Before any content, so that a private file is never open to others.
+        staged.set_mode(source.stat().st_mode)
+        shutil.copyfileobj(stream, copy, 1 << 20)
         staged.commit()
-    finally:
-        staged.discard()
     times = source.stat()
     os.utime(target, ns=(times.st_atime_ns, times.st_mtime_ns))
 

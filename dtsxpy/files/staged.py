@@ -10,7 +10,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, Self
 
 from dtsxpy.errors import ResourceError
 from dtsxpy.files.janitor import if_killed
@@ -48,6 +48,12 @@ class StagedFile:
                 for owner in (-1, earlier.st_uid):  # Only root may give a file away.
                     with suppress(OSError):
                         os.fchown(self.stream.fileno(), owner, earlier.st_gid)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.discard()
 
     def _open(self) -> BinaryIO:
         """A file with no name is gone even if the whole machine stops. Network shares have no such files."""

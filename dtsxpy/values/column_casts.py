@@ -22,7 +22,7 @@ from dtsxpy.values.columns import (
     unless,
     wide,
 )
-from dtsxpy.values.date_columns import day_text, parsed_moments, timestamp_text
+from dtsxpy.values.date_columns import day_text, local_text, parsed_moments, timestamp_text
 from dtsxpy.values.faults import Fault, ValueFault
 from dtsxpy.values.formatting import to_text
 from dtsxpy.values.locales import EN_US, Locale
@@ -110,6 +110,8 @@ def text_column(values: pl.Series, type: DataType, locale: Locale = EN_US) -> pl
         return _decimal_text(values, type, locale)
     if kind in (DT.DBTIMESTAMP, DT.DBTIMESTAMP2):
         return timestamp_text(values, type)
+    if kind is DT.DATE and (text := local_text(values, locale)) is not None:
+        return text
     single = partial(to_text, type=type, locale=locale)
     if kind in FLOATS:
         whole = (values == values.floor()) & (values.abs() < 1e7)

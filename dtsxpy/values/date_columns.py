@@ -3,16 +3,25 @@
 import re
 from datetime import date
 from functools import cache, lru_cache
+from typing import NamedTuple
 
 import polars as pl
 
 from dtsxpy.values import temporal
 from dtsxpy.values.columns import choose, ticks_of, unless
+from dtsxpy.values.formatting import PATTERN_FIELD
+from dtsxpy.values.locales import Locale
 from dtsxpy.values.types import DT, DataType, Value
 
 _WORTH_A_TABLE = 20_000
 _SAMPLE = 200
-_CLOCK = r"(?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9]"
+_FORMS_SAMPLED = 8
+_MOMENT = pl.Datetime("us")
+_FIELDS = {"yyyy": "%Y", "a": "%p", "B": "%p"} | {
+    letter * count: f"%{'-' * (2 - count)}{field}"
+    for letter, field in zip("MdHhms", "mdHIMS", strict=True)
+    for count in (1, 2)
+}
 _ISO_DAY = "%Y-%m-%d"
 _EPOCH = date(1970, 1, 1)
 
@@ -49,21 +58,66 @@ def timestamp_text(values: pl.Series, type: DataType) -> pl.Series:
     return seconds + "." + digits.str.head(type.scale)
 
 
+def local_text(values: pl.Series, locale: Locale) -> pl.Series | None:
+    """DT_DATE, which leaves out a midnight and day zero. None if Polars cannot spell the locale's patterns."""
+    try:
+        day, clock = (
+            re.sub(PATTERN_FIELD, lambda field: field[0].strip("'") if "'" in field[0] else _FIELDS[field[0]], pattern)
+            for pattern in (locale.date_pattern, locale.time_pattern)
+        )
+    except KeyError:
+        return None
+    moment, ticks = pl.lit(values).dt, pl.lit(ticks_of(values, DT.DATE))
+    return pl.select(
+        pl.when(ticks % temporal.DAY < temporal.SECOND)
+        .then(moment.to_string(day))
+        .when(ticks // temporal.DAY == temporal.DAY_ZERO // temporal.DAY)
+        .then(moment.to_string(clock))
+        .otherwise(moment.to_string(day) + " " + moment.to_string(clock))
+    ).to_series()
+
+
+class _Form(NamedTuple):
+    """`shape` is a pattern for the texts that Polars reads by the formats `day` and `clock` as Windows does."""
+
+    day: str
+    clock: str
+    shape: str
+
+
 def parsed_moments(text: pl.Series, date_order: str | None) -> pl.Series | None:
-    """Dates or datetimes in the form of the first value, and NULL for any other. None if that form is unusual."""
-    first = str(text.drop_nulls()[0])
-    day, shape = _ISO_DAY, "[0-9]{4}-[0-9]{2}-[0-9]{2}"
-    if date_order in ("DMY", "MDY") and (local := re.match(r"\d\d?([-/.])\d\d?\1\d{4}", first)):
+    """Dates or datetimes in the forms of a sample, and NULL for any other. None if no form is a common one."""
+    present = text.drop_nulls()
+    sample = present.gather_every(len(present) // _FORMS_SAMPLED + 1)
+    moments = None
+    for form in filter(None, dict.fromkeys(_form_of(each, date_order) for each in sample)):
+        if moments is None:
+            moments = _parsed(text, form)
+        elif len(rest := (moments.is_null() & text.is_not_null()).arg_true()):
+            moments = moments.cast(_MOMENT).scatter(rest, _parsed(text.gather(rest), form).cast(_MOMENT))
+    return moments
+
+
+def _form_of(text: str, date_order: str | None) -> _Form | None:
+    day, clock, shape = _ISO_DAY, "", "[0-9]{4}-[0-9]{2}-[0-9]{2}"
+    if date_order in ("DMY", "MDY") and (local := re.match(r"\d\d?([-/.])\d\d?\1\d{4}", text)):
         day = local[1].join("%Y" if letter == "Y" else f"%{letter.lower()}" for letter in date_order)
         shape = f"[0-9]{{1,2}}[{local[1]}][0-9]{{1,2}}[{local[1]}][0-9]{{4}}"
-    if timed := re.search(r"([ T])\d\d:\d\d:\d\d", first):
-        shape += rf"{timed[1]}{_CLOCK}(?:\.[0-9]{{1,6}}0{{0,3}})?"
-    if not re.fullmatch(shape, first):
-        return None
-    if timed:
-        form = f"{day}{timed[1]}%H:%M:%S%.f"
-        return _shaped(text, shape).str.to_datetime(form, time_unit="us", strict=False, cache=False)
-    return (_days_by_calendar if len(text) > _WORTH_A_TABLE else _days)(text, day, shape)
+    if timed := re.search(r"([ T])\d\d?:\d\d(:[\d.]+)?( [AP]M)?", text):
+        between, seconds, half = timed.groups()
+        parts = [("%I", "(?:0?[1-9]|1[0-2])") if half else ("%H", "(?:[01]?[0-9]|2[0-3])"), (":%M", ":[0-5][0-9]")]
+        parts += [(":%S%.f", r":[0-5][0-9](?:\.[0-9]{1,6}0{0,3})?")] * bool(seconds) + [(" %p", " [AP]M")] * bool(half)
+        clock = between + "".join(format for format, _ in parts)
+        shape += between + "".join(pattern for _, pattern in parts)
+    return _Form(day, clock, shape) if re.fullmatch(shape, text) else None
+
+
+def _parsed(text: pl.Series, form: _Form) -> pl.Series:
+    if form.clock:
+        return _shaped(text, form.shape).str.to_datetime(
+            form.day + form.clock, time_unit="us", strict=False, cache=False
+        )
+    return (_days_by_calendar if len(text) > _WORTH_A_TABLE else _days)(text, form.day, form.shape)
 
 
 def _shaped(text: pl.Series, shape: str) -> pl.Series:

@@ -10,6 +10,7 @@ from dtsxpy.values.locales import EN_US, Locale
 from dtsxpy.values.types import BINARIES, DECIMALS, DT, FLOATS, TEMPORALS, TIMES, DataType, Value
 
 FLOAT_DIGITS = {DT.R4: 8, DT.R8: 17}
+PATTERN_FIELD = r"([yMdHhms])\1*|[aB]|'[^']*'"
 
 
 def to_text(value: Value, type: DataType, locale: Locale = EN_US) -> str:
@@ -35,6 +36,8 @@ def _decimal_text(value: Decimal, type: DataType) -> str:
 def _float_text(value: float, digits: int) -> str:
     if not math.isfinite(value):
         return "1.#QNAN" if math.isnan(value) else "1.#INF" if value > 0 else "-1.#INF"
+    if 0.1 <= abs(value) < 1e7:  # The usual case, four times as fast.
+        return f"{value:.{digits}g}"
     number = Decimal(f"{value or 0:.{digits - 1}e}").normalize()
     plain = f"{number:f}"
     if number.adjusted() < digits and len(plain.partition(".")[2]) <= digits:
@@ -64,7 +67,7 @@ def _local_date_text(moment: datetime, locale: Locale) -> str:
             return str(numbers[letter]).zfill(len(match[0]))
         return match[0].strip("'") if letter == "'" else "PM" if moment.hour >= 12 else "AM"
 
-    return re.sub(r"([yMdHhms])\1*|[aB]|'[^']*'", field, " ".join(patterns))
+    return re.sub(PATTERN_FIELD, field, " ".join(patterns))
 
 
 def _iso_text(value: Value, type: DataType) -> str:

@@ -1,6 +1,8 @@
 """Expected values follow Microsoft's pages on Sort, Merge, Merge Join and Aggregate, and Windows' word sort."""
 
+import operator
 from decimal import Decimal
+from functools import reduce
 
 import pytest
 
@@ -71,6 +73,15 @@ def test_sums_are_exact_and_never_wrap(package, run_flow):
     rows = source.aggregate({"n": (4, "n", "i8"), "m": (4, "m", "numeric(5,2)"), "mean": (5, "m", "cy")}).collect()
     run_flow(package)
     assert rows == [(3 * (2**31 - 1), Decimal("0.30"), Decimal("0.1"))]
+
+
+@pytest.mark.parametrize("keys", [{}, {"key": (0, "key", "i4")}])
+def test_floats_are_added_in_the_order_of_their_rows(package, run_flow, keys):
+    numbers = [1e16, 1.0, None, -1e16, 0.1] * 60 + [0.7] * 300
+    source = package.data_flow().rows({"key": "i4", "x": "r8"}, [(1, each) for each in numbers])
+    rows = source.aggregate({"sum": (4, "x", "r8")} | keys).collect("sum")
+    run_flow(package)
+    assert rows == [(reduce(operator.add, filter(None, numbers)),)]
 
 
 def test_a_sum_that_does_not_fit_fails(package, run_flow):

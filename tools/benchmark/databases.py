@@ -12,7 +12,7 @@ from tests.support.database_xml import command
 from tests.support.package_xml import PackageXml
 from tests.support.postgres import new_database, running_postgres
 from tests.support.running import Runner
-from tools.benchmark.flat_files import orders, save, source, write
+from tools.benchmark.flat_files import SCHEMA, orders, same_output, save, source, write
 from tools.benchmark.workload import Workload
 
 TABLE = "CREATE TABLE sales (id bigint, shop int, day date, qty int, price numeric(10,2), note {}(50))"
@@ -74,6 +74,26 @@ def embedded_load(folder, scale):
     return Workload(package, f"{rows:,} rows", verify, baseline, ["--embedded", "db"], reset, True)
 
 
+def enrich(folder, scale):
+    """Convert, derive, look up in the embedded database, split and write. The baseline joins to a file."""
+    rows, package = int(10_000_000 * scale), PackageXml()
+    save(orders(rows), folder / "in.csv")
+    shops = [(shop, f"Town {shop % 23}") for shop in range(4800)]
+    save(pl.DataFrame(shops, ["shop", "town"], orient="row"), folder / "shops.csv")
+    inserts = (f"INSERT shops VALUES {str(shops[start : start + 800])[1:-1]}" for start in range(0, len(shops), 800))
+    Runner(folder).sql("; ".join(["CREATE TABLE shops (shop int, town nvarchar(9))", *inserts]))
+    derived = {"note": (None, "UPPER(TRIM(note))"), "total": ("numeric(14,2)", "qty * price")}
+    priced = source(package).derive(derived)
+    found, _ = priced.lookup(package.oledb(), "SELECT * FROM shops", {"shop": "shop"}, {"town": "wstr(9)"})
+    write(package, found.split("qty > 2")[0])
+    baseline = f"""import polars as pl
+pl.scan_csv('in.csv', schema={SCHEMA}).with_columns(
+    pl.col('note').str.strip_chars(' ').str.to_uppercase(), total=pl.col('qty') * pl.col('price')
+).join(pl.scan_csv('shops.csv', schema=dict(shop=pl.Int32, town=pl.String)), 'shop', maintain_order='left'
+).filter(pl.col('qty') > 2).sink_csv('baseline.csv', line_terminator='\\r\\n')"""
+    return Workload(package, f"{rows:,} rows", partial(same_output, folder), baseline, ["--embedded", "db"])
+
+
 def postgres_load(folder, scale):
     """The baseline sends the file's bytes to COPY."""
     rows, server = int(3_000_000 * scale), Postgres()
@@ -132,6 +152,7 @@ with open('baseline.csv', 'w', newline='\\r\\n') as out:
 
 
 WORKLOADS = {
+    "enrich": enrich,
     "embedded-load": embedded_load,
     "postgres-load": postgres_load,
     "command": update_command,

@@ -5,6 +5,7 @@ from datetime import date
 from functools import partial
 
 import polars as pl
+from polars.testing import assert_frame_equal
 
 from tests.support.flow_xml import FAIL, REDIRECT
 from tests.support.package_xml import PackageXml
@@ -83,6 +84,23 @@ def wide(folder, scale):
     return Workload(package, f"{rows:,} rows", partial(same_output, folder), baseline)
 
 
+def readings(folder, scale):
+    """Times as American exports spell them, and floats. SSIS writes 17 digits, and the baseline the fewest that do."""
+    rows, package = int(1_000_000 * scale), PackageXml()
+    number = pl.int_range(rows)
+    frame = pl.select(at=pl.datetime(2020, 1, 1) + pl.duration(seconds=number * 97), level=number.hash(1) % 10**9 / 997)
+    form = "%-m/%-d/%Y %-I:%M:%S %p"
+    save(frame, folder / "in.csv", datetime_format=form)
+    write(package, source(package, {"at": "dbTimeStamp", "level": "r8"}).derive({"level": (None, "ROUND(level, 2)")}))
+    changes = f"pl.col('at').str.to_datetime('{form}'), pl.col('level').round(2)"
+    baseline = f"import polars as pl; pl.scan_csv('in.csv').with_columns({changes}).sink_csv('baseline.csv')"
+
+    def verify():
+        assert_frame_equal(*(pl.read_csv(folder / name, try_parse_dates=True) for name in ("out.csv", "baseline.csv")))
+
+    return Workload(package, f"{rows:,} rows", verify, baseline)
+
+
 def text_sort(folder, scale):
     """The baseline sorts by code point, which gives Windows' order on these texts and is far less work."""
     rows, package = int(2_000_000 * scale), PackageXml()
@@ -110,6 +128,7 @@ WORKLOADS = {
     "redirected": partial(copy, bad_every=100),
     "quoted-redirected": partial(copy, quote_style="always", bad_every=100),
     "wide": wide,
+    "readings": readings,
     "text-sort": text_sort,
     "totals": totals,
 }

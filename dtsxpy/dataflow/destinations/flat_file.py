@@ -45,7 +45,7 @@ class _Writing(Operator):
             header=setup.settings.text("Header"),
             escape_qualifier=setup.settings.flag("EscapeQualifier"),
         )
-        context.resources.callback(self.writer.discard)
+        context.resources.callback(self.writer.file.discard)
 
     def push(self, input: Port, frame: pl.DataFrame) -> tuple[Batch, ...]:
         self.writer.write(

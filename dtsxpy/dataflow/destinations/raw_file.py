@@ -67,10 +67,14 @@ class _Writing(Operator):
         path = destination.file.path(context)
         self.columns = destination.columns_for(path)
         self.writer = RawFileWriter(path, list(self.columns.values()), append=destination.option == "Append")
-        context.resources.callback(self.writer.discard)
+        context.resources.callback(self.writer.file.discard)
 
     def push(self, input: Port, frame: pl.DataFrame) -> tuple[Batch, ...]:
         self.writer.write(frame[list(self.columns)])
+        return ()
+
+    def finish(self) -> tuple[Batch, ...]:
+        self.writer.file.flush()  # A full disk must show before any other destination commits.
         return ()
 
     def commit(self) -> None:

@@ -202,4 +202,5 @@ def _merging(index: int, measure: _Measure) -> list[pl.Expr]:
             return [key.min(), value.min_by(key)]
         case "Maximum":
             return [key.max(), value.max_by(key)]
-    return [count.sum(), total.sum()]
+    # Floats are added in the order of their rows. Polars' own sum would change with batches and threads.
+    return [count.sum(), total.fill_null(0).cum_sum().last() if measure.source.type.kind in FLOATS else total.sum()]

@@ -8,7 +8,7 @@ from dtsxpy.dataflow.column_copies import fitted
 from dtsxpy.dataflow.component import Batch, ComponentSetup, FlowContext
 from dtsxpy.dataflow.row_errors import RowErrors, RowTransform
 from dtsxpy.model.settings import Settings
-from dtsxpy.values.columns import repeated
+from dtsxpy.values.columns import repeated, with_series
 
 _SYSTEM_VARIABLES = {
     0: "ExecutionInstanceGUID",
@@ -41,4 +41,4 @@ class Audit(RowTransform):
             fitted(repeated(variable.value, variable.type, frame.height), variable.type, column, self.setup, errors)
             for variable, column in self.facts
         ]
-        yield Batch(self.setup.output, errors.kept(frame.with_columns(facts)))
+        yield Batch(self.setup.output, errors.kept(with_series(frame, facts)))

@@ -15,7 +15,7 @@ from dtsxpy.model.pipeline import Column
 from dtsxpy.model.settings import Settings
 from dtsxpy.values.casing import lower_column, upper_column
 from dtsxpy.values.column_casts import convert_column, explain_conversion
-from dtsxpy.values.columns import by_value
+from dtsxpy.values.columns import by_value, with_series
 from dtsxpy.values.types import STRINGS, WSTR
 
 
@@ -57,7 +57,7 @@ class CharacterMap(RowTransform):
             conversion = _mapped(frame[source.lineage_id], flags, self.setup.locale.language), WSTR, column.type
             values = errors.check(convert_column(*conversion), column, explain_conversion(*conversion))
             results.append(values.alias(column.lineage_id))
-        yield Batch(self.setup.output, errors.kept(frame.with_columns(results)))
+        yield Batch(self.setup.output, errors.kept(with_series(frame, results)))
 
 
 def _flags_of(source: Column, column: Column) -> int:

@@ -7,6 +7,7 @@ import polars as pl
 from dtsxpy.dataflow.column_copies import fitted, source_of
 from dtsxpy.dataflow.component import Batch, ComponentSetup, FlowContext
 from dtsxpy.dataflow.row_errors import RowErrors, RowTransform
+from dtsxpy.values.columns import with_series
 
 
 class CopyColumn(RowTransform):
@@ -21,4 +22,4 @@ class CopyColumn(RowTransform):
 
     def copy(self, frame: pl.DataFrame, errors: RowErrors) -> Iterator[Batch]:
         copies = [fitted(frame[old.lineage_id], old.type, new, self.setup, errors) for old, new in self.copies]
-        yield Batch(self.setup.output, errors.kept(frame.with_columns(copies)))
+        yield Batch(self.setup.output, errors.kept(with_series(frame, copies)))

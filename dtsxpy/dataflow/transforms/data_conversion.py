@@ -9,6 +9,7 @@ from dtsxpy.dataflow.row_errors import CONVERSION_CODES, RowErrors, RowTransform
 from dtsxpy.model.settings import Settings
 from dtsxpy.values.casts import check_castable
 from dtsxpy.values.column_casts import convert_column, explain_conversion
+from dtsxpy.values.columns import with_series
 
 
 class DataConversion(RowTransform):
@@ -33,4 +34,4 @@ class DataConversion(RowTransform):
             conversion = frame[source.lineage_id], source.type, column.type, self.setup.locale, fast_parse
             values = errors.check(convert_column(*conversion), column, explain_conversion(*conversion))
             results.append(values.alias(column.lineage_id))
-        yield Batch(self.setup.output, errors.kept(frame.with_columns(results)))
+        yield Batch(self.setup.output, errors.kept(with_series(frame, results)))

@@ -37,15 +37,12 @@ class _Export(NamedTuple):
             data = code_pages.encode(data, code_pages.UTF16 if type.kind is DT.NTEXT else type.code_page)
         if self.with_mark and type.kind is DT.NTEXT and not (exists and self.append):
             data = codecs.BOM_UTF16_LE + data
-        file = StagedFile(path)
-        try:
-            file.stream.write(data)
+        with StagedFile(path) as file, file.writing() as stream:
+            stream.write(data)
             if self.append:
                 file.commit_appending()
             else:
                 file.commit()
-        finally:
-            file.discard()
 
 
 class ExportColumn(RowTransform):

@@ -9,7 +9,8 @@ import polars as pl
 
 from dtsxpy.values.locales import Locale
 
-_NUMERIC_DATE = r"^\s*([0-9]{1,2})[-/.]([0-9]{1,2})[-/.](?:[0-9]{4}|[0-9]{2})\b"
+_MONTH, _NO_MONTH = "(?:0?[0-9]|1[0-2])", "(?:1[3-9]|[2-9][0-9])"
+_BOTH_ALIKE = "|".join(rf"^\s*0?{number}[-/.]0?{number}[-/.]" for number in range(13))
 
 
 class DateOrderWatch:
@@ -23,17 +24,24 @@ class DateOrderWatch:
 
     def conflict(self, texts: pl.Series) -> str | None:
         """The cause for refusing the file, once these texts and the earlier ones give it."""
-        present = texts.drop_nulls()
-        if present.is_empty() or re.match(r"\s*[0-9]{4}", present[0]):
+        first = _first(texts.drop_nulls())
+        if first is None or re.match(r"\s*[0-9]{4}", first):
             return None
-        distinct = present.unique(maintain_order=True)
-        first, second = (each.cast(pl.Int8) for each in distinct.str.extract_groups(_NUMERIC_DATE).struct.unnest())
-        month, day = (second, first) if self.day_first else (first, second)
-        self.reversed = self.reversed or distinct.filter((month > 12) & (day <= 12)).first()  # type: ignore[assignment]
-        doubtful = distinct.filter((month <= 12) & (day <= 12) & (month != day))
-        self.ambiguous = self.ambiguous or doubtful.first()  # type: ignore[assignment]
+        swapped = (_MONTH, _NO_MONTH) if self.day_first else (_NO_MONTH, _MONTH)
+        self.reversed = self.reversed or _first(_dated(texts, *swapped))
+        if not self.ambiguous:
+            doubtful = _dated(texts, _MONTH, _MONTH)
+            self.ambiguous = _first(doubtful.filter(~doubtful.str.contains(_BOTH_ALIKE)))
         if not (self.reversed and self.ambiguous):
             return None
         written, expected = ("month", "day") if self.day_first else ("day", "month")
         misread = f"locale {self.lcid} would read {self.ambiguous!r} with the {expected} first"
         return f"{self.reversed!r} has the {written} first, and {misread}"
+
+
+def _dated(texts: pl.Series, first: str, second: str) -> pl.Series:
+    return texts.filter(texts.str.contains(rf"^\s*{first}[-/.]{second}[-/.](?:[0-9]{{4}}|[0-9]{{2}})\b"))
+
+
+def _first(texts: pl.Series) -> str | None:
+    return texts[0] if len(texts) else None

@@ -88,6 +88,3 @@ class FlatFileWriter:
             self.file.commit_appending(self.heading)
         else:
             self.file.commit()
-
-    def discard(self) -> None:
-        self.file.discard()

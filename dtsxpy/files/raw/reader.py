@@ -37,7 +37,7 @@ class RawFileReader:
         rest, count = b"", 0
         with self.path.open("rb") as stream:
             stream.seek(self.first_row_offset)
-            while block := stream.read(_BLOCK):
+            while block := stream.read(max(_BLOCK, len(rest))):
                 data = rest + block
                 *starts, end = self._row_boundaries(data)
                 rest, count = data[end:], count + len(starts)
@@ -74,7 +74,7 @@ class RawFileReader:
         except struct.error:
             pass
         if position - len(data) > _LONGEST_VALUE:
-            raise PackageError(f"{self.path} is damaged: a value has an impossible length.")
+            raise PackageError(f"{self.path} is damaged: a value is longer than the limit of 1 GB.")
         return boundaries
 
     def _frame(self, data: bytes, starts: NDArray[np.int64]) -> pl.DataFrame:

@@ -27,8 +27,8 @@ class RawFileWriter:
         self.columns = columns
         self._append = append
         self._header = header_of(columns, first_word)
-        self._file = StagedFile(path)
-        self._file.stream.write(self._header)
+        self.file = StagedFile(path)
+        self.file.stream.write(self._header)
 
     def write(self, frame: pl.DataFrame) -> None:
         """The frame's columns go by position, and have the types of the file's."""
@@ -42,16 +42,14 @@ class RawFileWriter:
         arrays = [each.to_arrow().cast(pa.large_binary()) for each in pieces]
         rows = compute.binary_join_element_wise(*arrays, pa.scalar(b"", pa.large_binary()), null_handling="replace")
         _, offsets, data = rows.buffers()
-        self._file.stream.write(data[: np.frombuffer(offsets, np.int64)[len(rows)]])
+        with self.file.writing() as stream:
+            stream.write(data[: np.frombuffer(offsets, np.int64)[len(rows)]])
 
     def commit(self) -> None:
         if self._append:
-            self._file.commit_appending(len(self._header))
+            self.file.commit_appending(len(self._header))
         else:
-            self._file.commit()
-
-    def discard(self) -> None:
-        self._file.discard()
+            self.file.commit()
 
 
 def _pieces(values: pl.Series, type: DataType) -> Iterator[pl.Series]:

@@ -107,12 +107,9 @@ class Workbook:
         return rows
 
     def save(self) -> None:
-        file = StagedFile(self.path)
-        try:
-            self.document.save(file.stream)
+        with StagedFile(self.path) as file, file.writing() as stream:
+            self.document.save(stream)
             file.commit()
-        finally:
-            file.discard()
 
 
 def _cell_of(value: object) -> Cell:
