@@ -22,7 +22,7 @@ from dtsxpy.values.columns import (
     unless,
     wide,
 )
-from dtsxpy.values.date_columns import day_text, local_text, parsed_moments, timestamp_text
+from dtsxpy.values.date_columns import as_ticks, day_text, local_text, parsed_moments, timestamp_text
 from dtsxpy.values.faults import Fault, ValueFault
 from dtsxpy.values.formatting import to_text
 from dtsxpy.values.locales import EN_US, Locale
@@ -156,9 +156,7 @@ def _kernel(
     if have in FLOATS and want in INTEGERS:
         return values.cast(pl.Float64).round(0, "half_to_even").cast(dtype_of(target), strict=False)
     if have is DT.R8 and want in DECIMALS:
-        # The shortest text of a float equals its 15 significant digits whenever it has no more than those.
-        text = values.cast(pl.String)
-        return _parsed_decimal(unless(text.str.len_bytes() > 16, text), target)
+        return _decimals_of_doubles(values, target)
     if have in DATES and want in DATES - {DT.DBTIMESTAMPOFFSET}:
         return _from_ticks(ticks_of(values, have), target)
     return None
@@ -215,23 +213,51 @@ def rescaled(units: pl.Series, scale: int, target: DataType) -> pl.Series | None
 
 def _parsed(text: pl.Series, target: DataType, locale: Locale, fast_parse: bool) -> pl.Series | None:
     kind = target.kind
-    if kind in INTEGERS:
-        integers = text.cast(dtype_of(target), strict=False)
-        padded = integers.null_count() > text.null_count()
-        return text.str.strip_chars(" ").cast(dtype_of(target), strict=False) if padded else integers
     if kind in NUMBERS:
-        if locale.decimal_mark != ".":
-            text = unless(text.str.contains(".", literal=True), text)
-            text = text.str.replace(locale.decimal_mark, ".", literal=True)
-        if kind in DECIMALS:
-            return _parsed_decimal(text, target)
-        floats = text.cast(pl.Float64, strict=False).cast(dtype_of(target))
-        return unless(~floats.is_finite(), floats)
+        numbers = _parsed_numbers(text, target, locale)
+        if numbers is None or fast_parse or numbers.null_count() == text.null_count():
+            return numbers
+        grouped = _parsed_numbers(plain, target, locale) if (plain := _ungrouped(text, locale)) is not None else None
+        return numbers if grouped is None else numbers.fill_null(grouped)
     if kind is DT.GUID:
         return unless(~text.str.contains(_GUID), "{" + text.str.strip_chars("{}").str.to_uppercase() + "}")
     if kind in DATES - {DT.DBTIMESTAMPOFFSET}:
         return _parsed_dates(text, target, locale, fast_parse)
     return None
+
+
+def _parsed_numbers(text: pl.Series, target: DataType, locale: Locale) -> pl.Series | None:
+    if target.kind in INTEGERS:
+        integers = text.cast(dtype_of(target), strict=False)
+        padded = integers.null_count() > text.null_count()
+        return text.str.strip_chars(" ").cast(dtype_of(target), strict=False) if padded else integers
+    if locale.decimal_mark != ".":
+        text = unless(text.str.contains(".", literal=True), text)
+        text = text.str.replace(locale.decimal_mark, ".", literal=True)
+    if target.kind in DECIMALS:
+        return _parsed_decimal(text, target)
+    floats = text.cast(pl.Float64, strict=False).cast(dtype_of(target))
+    return unless(~floats.is_finite(), floats)
+
+
+def _ungrouped(text: pl.Series, locale: Locale) -> pl.Series | None:
+    """Numbers such as `1,234.50` without their group marks, and NULL for the rest. None if there are none."""
+    group, mark = (pl.escape_regex(each) for each in (locale.group_mark, locale.decimal_mark))
+    is_grouped = text.str.contains(f"^-?[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+(?:{mark}[0-9]+)?$")
+    return unless(~is_grouped, text).str.replace_all(locale.group_mark, "", literal=True) if is_grouped.any() else None
+
+
+def _decimals_of_doubles(values: pl.Series, target: DataType) -> pl.Series | None:
+    """Windows keeps 15 significant digits. The shortest text of a double equals those if it has no more."""
+    text = values.cast(pl.String)
+    short = _parsed_decimal(unless(text.str.len_bytes() > 16, text), target)
+    if short is None or target.kind is DT.CY or short.null_count() == values.null_count():
+        return short
+    # Away from a whole number of units, neither that rounding nor the error of scaling changes what a cut leaves.
+    units = values * 10.0**target.scale
+    units = unless(((units - units.round()).abs() < 0.001) | ~(units.abs() < 1e11), units)
+    cut = rescaled(units.cast(pl.Int128), target.scale, target)
+    return short if cut is None else short.fill_null(cut)
 
 
 def _parsed_decimal(text: pl.Series, target: DataType) -> pl.Series | None:
@@ -253,7 +279,7 @@ def _parsed_dates(text: pl.Series, target: DataType, locale: Locale, fast_parse:
     moments = parsed_moments(text, None if fast_parse else locale.date_order)
     if moments is None or (moments.dtype == pl.Date and target.kind is DT.DBDATE):
         return moments
-    return _from_ticks(ticks_of(moments, DT.DBDATE if moments.dtype == pl.Date else DT.DBTIMESTAMP), target)
+    return _from_ticks(as_ticks(moments), target)
 
 
 def _from_ticks(ticks: pl.Series, target: DataType) -> pl.Series:

@@ -16,7 +16,7 @@ from dtsxpy.values.types import DT, DataType, Value
 _WORTH_A_TABLE = 20_000
 _SAMPLE = 200
 _FORMS_SAMPLED = 8
-_MOMENT = pl.Datetime("us")
+_SEVENTH_DIGIT = r":[0-9]{2}\.[0-9]{6}([1-9])"
 _FIELDS = {"yyyy": "%Y", "a": "%p", "B": "%p"} | {
     letter * count: f"%{'-' * (2 - count)}{field}"
     for letter, field in zip("MdHhms", "mdHIMS", strict=True)
@@ -83,10 +83,11 @@ class _Form(NamedTuple):
     day: str
     clock: str
     shape: str
+    has_seventh_digit: bool
 
 
 def parsed_moments(text: pl.Series, date_order: str | None) -> pl.Series | None:
-    """Dates or datetimes in the forms of a sample, and NULL for any other. None if no form is a common one."""
+    """Dates, or else ticks, in the forms of a sample, and NULL for any other. None if no form is a common one."""
     present = text.drop_nulls()
     sample = present.gather_every(len(present) // _FORMS_SAMPLED + 1)
     moments = None
@@ -94,8 +95,12 @@ def parsed_moments(text: pl.Series, date_order: str | None) -> pl.Series | None:
         if moments is None:
             moments = _parsed(text, form)
         elif len(rest := (moments.is_null() & text.is_not_null()).arg_true()):
-            moments = moments.cast(_MOMENT).scatter(rest, _parsed(text.gather(rest), form).cast(_MOMENT))
+            moments = as_ticks(moments).scatter(rest, as_ticks(_parsed(text.gather(rest), form)))
     return moments
+
+
+def as_ticks(moments: pl.Series) -> pl.Series:
+    return ticks_of(moments, DT.DBDATE) if moments.dtype == pl.Date else moments
 
 
 def _form_of(text: str, date_order: str | None) -> _Form | None:
@@ -103,21 +108,23 @@ def _form_of(text: str, date_order: str | None) -> _Form | None:
     if date_order in ("DMY", "MDY") and (local := re.match(r"\d\d?([-/.])\d\d?\1\d{4}", text)):
         day = local[1].join("%Y" if letter == "Y" else f"%{letter.lower()}" for letter in date_order)
         shape = f"[0-9]{{1,2}}[{local[1]}][0-9]{{1,2}}[{local[1]}][0-9]{{4}}"
+    has_seventh_digit = re.search(_SEVENTH_DIGIT, text) is not None
+    fraction = r"(?:\.[0-9]{1,9})?" if has_seventh_digit else r"(?:\.[0-9]{1,6}0{0,3})?"
     if timed := re.search(r"([ T])\d\d?:\d\d(:[\d.]+)?( [AP]M)?", text):
         between, seconds, half = timed.groups()
         parts = [("%I", "(?:0?[1-9]|1[0-2])") if half else ("%H", "(?:[01]?[0-9]|2[0-3])"), (":%M", ":[0-5][0-9]")]
-        parts += [(":%S%.f", r":[0-5][0-9](?:\.[0-9]{1,6}0{0,3})?")] * bool(seconds) + [(" %p", " [AP]M")] * bool(half)
+        parts += [(":%S%.f", f":[0-5][0-9]{fraction}")] * bool(seconds) + [(" %p", " [AP]M")] * bool(half)
         clock = between + "".join(format for format, _ in parts)
         shape += between + "".join(pattern for _, pattern in parts)
-    return _Form(day, clock, shape) if re.fullmatch(shape, text) else None
+    return _Form(day, clock, shape, has_seventh_digit) if re.fullmatch(shape, text) else None
 
 
 def _parsed(text: pl.Series, form: _Form) -> pl.Series:
-    if form.clock:
-        return _shaped(text, form.shape).str.to_datetime(
-            form.day + form.clock, time_unit="us", strict=False, cache=False
-        )
-    return (_days_by_calendar if len(text) > _WORTH_A_TABLE else _days)(text, form.day, form.shape)
+    if not form.clock:
+        return (_days_by_calendar if len(text) > _WORTH_A_TABLE else _days)(text, form.day, form.shape)
+    text = _shaped(text, form.shape)
+    ticks = ticks_of(text.str.to_datetime(form.day + form.clock, time_unit="us", strict=False, cache=False), DT.DATE)
+    return ticks + text.str.extract(_SEVENTH_DIGIT).cast(pl.Int64).fill_null(0) if form.has_seventh_digit else ticks
 
 
 def _shaped(text: pl.Series, shape: str) -> pl.Series:

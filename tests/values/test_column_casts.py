@@ -67,3 +67,25 @@ def test_a_value_that_fails_does_not_keep_its_column_alive():
         assert alive() is None
     finally:
         gc.enable()
+
+
+def assert_converted_like_single_values(values, source, target, locale):
+    converted, faults = convert_column(series_of(values, source), source, target, locale)
+    got = list(zip(converted, [0] * len(values) if faults is None else faults, strict=True))
+    assert got == [outcome(converter(source, target, locale), value) for value in values]
+
+
+grouped = st.from_regex(r"-?[0-9]{1,4}([,.\u202f][0-9]{2,3}){0,3}", fullmatch=True)
+
+
+@given(st.lists(grouped, min_size=1), st.sampled_from([1033, 1031, 1036]), st.sampled_from(["i4", "r8", "decimal(2)"]))
+def test_grouped_numbers_convert_as_their_values_do(values, lcid, target):
+    assert_converted_like_single_values(values, WSTR, data_type(target), locale_of(lcid))
+
+
+computed = st.builds(lambda a, b, c: a / 100 * b / c, *[st.integers(-(10**7), 10**7)] * 2, st.sampled_from([1, 7, 1e9]))
+
+
+@given(st.lists(computed, min_size=1), st.sampled_from(["numeric(9,2)", "numeric(38,20)", "decimal(0)", "cy"]))
+def test_computed_doubles_become_decimals_as_their_values_do(values, target):
+    assert_converted_like_single_values(values, data_type("r8"), data_type(target), locale_of(1033))

@@ -52,11 +52,12 @@ def test_decimals_at_the_edge_of_their_type_are_read_like_single_values(type):
 
 SPELLINGS = ["{0:%Y-%m-%d}", "{0:%Y-%m-%dT%H:%M:%S.%f}", "{0.month}/{0.day}/{0.year} {0.hour}:{0:%M}"]
 SPELLINGS += ["{0:%m/%d/%Y %I:%M:%S %p}", "{0:%d.%m.%Y %H:%M:%S %p}", "{0:%d-%m-%Y %I:%M %p}", "{0:%d-%b-%y}"]
+SPELLINGS += ["{0:%Y-%m-%d %H:%M:%S.%f}7", "{0:%d.%m.%Y %I:%M:%S.%f}099 PM"]
 
 
 @given(st.lists(st.builds(str.format, st.sampled_from(SPELLINGS), st.datetimes()), min_size=1), st.booleans())
 def test_a_column_in_several_forms_is_read_like_single_values(texts, day_first):
-    locale, target = locale_of(2057 if day_first else 1033), DataType(DT.DBTIMESTAMP2, scale=6)
+    locale, target = locale_of(2057 if day_first else 1033), DataType(DT.DBTIMESTAMP2, scale=7)
     expected = by_value(converter(WSTR, target, locale, False), [pl.Series(texts)], target)
     assert convert_column(pl.Series(texts), WSTR, target, locale).values.to_list() == expected.values.to_list()
 
