@@ -10,7 +10,7 @@ from dtsxpy.errors import PackageError, ResourceError
 from dtsxpy.files.staged import StagedFile
 from dtsxpy.model.package import Result
 from dtsxpy.runtime.variables import Variable
-from dtsxpy.values.types import DECIMALS, DT, STRINGS, Value
+from dtsxpy.values.types import DECIMALS, STRINGS, Value
 
 if TYPE_CHECKING:
     from dtsxpy.runtime.nodes import Instance, Node
@@ -139,9 +139,8 @@ class Checkpoint:
     def _variables(self) -> Iterator[tuple[str, Variable]]:
         for node in self.instance.root.walk():
             for variable in node.scope.own.values():
-                untyped = variable.type.kind in (DT.OBJECT, DT.EMPTY, DT.NULL)
                 is_system = variable.definition.namespace == "System"
-                if not (untyped or is_system or variable.locked or variable.evaluate_as_expression):
+                if not (variable.is_untyped or is_system or variable.locked or variable.evaluate_as_expression):
                     yield f"{node.definition.path}.Variables[{variable.name}]", variable
 
 

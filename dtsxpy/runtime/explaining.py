@@ -12,7 +12,6 @@ from dtsxpy.runtime.user_settings import variables_of
 from dtsxpy.runtime.variables import Variable
 from dtsxpy.values.formatting import to_text
 from dtsxpy.values.locales import EN_US
-from dtsxpy.values.types import DT
 
 _UNKNOWN = "(not known yet)"
 
@@ -72,7 +71,7 @@ def _value_of(variable: Variable) -> str:
     if variable.is_secret:
         return "(encrypted)" if variable.locked else MASK
     try:
-        is_plain = variable.type.kind not in (DT.OBJECT, DT.EMPTY, DT.NULL) and variable.value is not None
+        is_plain = not variable.is_untyped and variable.value is not None
         return to_text(variable.value, variable.type, EN_US) if is_plain else "(an object)"
     except DtsError:
         return _UNKNOWN

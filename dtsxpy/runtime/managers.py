@@ -4,7 +4,7 @@ from dtsxpy.connections import strings
 from dtsxpy.connections.databases.jet.target import redirected
 from dtsxpy.connections.kinds import COMMON_PROPERTIES, CONNECTION_KINDS, ConnectionKind
 from dtsxpy.connections.resolved import ResolvedConnection
-from dtsxpy.errors import Unsupported
+from dtsxpy.errors import PackageError, Unsupported
 from dtsxpy.model.package import Connection
 from dtsxpy.model.settings import Settings
 from dtsxpy.runtime.properties import Properties, refuse_unknown
@@ -37,6 +37,13 @@ class ConnectionManager:
             message = f"The connection type {kind} is not supported (connection '{self.name}')."
             raise Unsupported(message, rule="unsupported-connection")
         refuse_unknown(self.properties.names(), self.known_properties, f"{kind} connection")
+
+    def resolve_early(self) -> ResolvedConnection:
+        """Before its task runs. An expression may need a value that only the run will set, and is then left out."""
+        try:
+            return self.resolve()
+        except PackageError:
+            return self.resolve(evaluate=False)
 
     def resolve(self, evaluate: bool = True) -> ResolvedConnection:
         """Its settings as of now."""

@@ -9,7 +9,7 @@ from typing import ClassVar, NamedTuple
 from dtsxpy.connections.databases.session import Session
 from dtsxpy.connections.kinds import DATABASE_KINDS
 from dtsxpy.connections.resolved import ResolvedConnection
-from dtsxpy.errors import DtsError, PackageError, Unsupported
+from dtsxpy.errors import DtsError, Unsupported
 from dtsxpy.model.settings import Settings
 from dtsxpy.runtime import raising
 from dtsxpy.runtime.nodes import Node
@@ -34,10 +34,7 @@ class Setup:
         if manager.definition.kind not in kinds:
             message = f"A connection of type {manager.definition.kind} is not supported here ('{manager.name}')."
             raise Unsupported(message, rule="unsupported-connection")
-        try:
-            connection = manager.resolve()
-        except PackageError:  # The expression may need a value that only the run will set.
-            connection = manager.resolve(evaluate=False)
+        connection = manager.resolve_early()
         if connection.kind in DATABASE_KINDS:
             self.node.instance.run.databases.check(connection)
         return connection

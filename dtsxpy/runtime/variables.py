@@ -39,6 +39,7 @@ class Variable:
         self.scope = scope
         self.name = definition.qualified_name
         self.type = _DECIMAL if definition.type == DataType(DT.DECIMAL) else definition.type
+        self.is_untyped = self.type.kind in _UNTYPED
         self.expression = definition.expression
         self.evaluate_as_expression = definition.evaluate_as_expression
         self.locked = definition.locked
@@ -101,7 +102,7 @@ class Variable:
             raise PackageError(f"The variable {self.name} is read-only.", code=0xC001F009)
         previous = self._value
         self.put(self.converted(value, type))
-        if self.on_change and (self.type.kind in _UNTYPED or previous != self._value):
+        if self.on_change and (self.is_untyped or previous != self._value):
             self.on_change(self)
 
     def put(self, value: Value) -> None:
@@ -116,10 +117,13 @@ class Variable:
     def configure(self, text: str) -> None:
         """Set it from a configuration or the command line."""
         self._note_secret(text)
-        self.put(self._parsed(text))
+        value = self._parsed(text)
+        # Each child applies the user's settings again to its project's parameters, and that is no change to watch.
+        if self.locked or not self.was_set or value != self._value:
+            self.put(value)
 
     def converted(self, value: Value, type: DataType) -> Value:
-        if self.type.kind in _UNTYPED:
+        if self.is_untyped:
             return value if type == OBJECT else to_native(value, type)
         if value is None:
             raise PackageError(
@@ -137,7 +141,7 @@ class Variable:
             raise PackageError(f"The variable {self.name} cannot be set: {fault}", code=0xC001F009) from None
 
     def _parsed(self, text: str) -> Value:
-        if self.type.kind in _UNTYPED:
+        if self.is_untyped:
             return text or None
         try:
             if self.type.kind is DT.DATE:

@@ -4,9 +4,11 @@ import threading
 from collections.abc import Callable
 
 from dtsxpy.runtime.nodes import Node
-from dtsxpy.spreading.independence import OWN_FILE, SET_FIRST, is_loop, is_parents
+from dtsxpy.spreading.independence import OWN_FILE, SET_FIRST, is_loop, is_parents, setters_in
 from dtsxpy.spreading.messages import Answer, Claim
 from dtsxpy.spreading.snapshot import variables_around
+
+_STALE = "Check what has run, which may have used an outdated value."
 
 
 class Files:
@@ -23,20 +25,25 @@ class Claims:
     def __init__(self, spread: Node, files: Files, describe: Callable[[int], str]) -> None:
         self.spread, self.files, self.describe = spread, files, describe
         self.variables = variables_around(spread)
+        self._setters = setters_in(spread)
         self._first: dict[tuple[str, object], int] = {}
 
     def answer(self, claim: Claim) -> Answer:
         if isinstance(claim.subject, str):
             return self._answer_for_file(claim)
         variable = self.variables[claim.subject]
-        if not is_loop(self.spread):
-            is_refused = claim.kind == "set" and is_parents(variable, self.spread)
-            return Answer(f"it sets the parent's variable {variable.name}", "Use a table.") if is_refused else Answer()
+        if claim.kind == "set" and not is_loop(self.spread) and is_parents(variable, self.spread):
+            return Answer(f"it sets the parent's variable {variable.name}", "Use a table.")
+        if claim.kind == "read" and (task := self._setters.get(variable)):
+            # An earlier item may be about to set it. To wait for that would be too late for this one.
+            reason = f"{self.describe(claim.number)} reads {variable.name} before setting it"
+            fix = "If the script only reads it, list it in ReadOnlyVariables." * (task.definition.kind == "Script")
+            return Answer(f"{reason}, and '{task.name}' may set it in another pass", f"{SET_FIRST} {fix}")
         self._first.setdefault(claim[:2], claim.number)
         reader, setter = (self._first.get((kind, claim.subject)) for kind in ("read", "set"))
         if reader and setter:
             reason = f"{self.describe(reader)} reads {variable.name} before setting it"
-            return Answer(f"{reason}, and {self.describe(setter)} sets it", SET_FIRST)
+            return Answer(f"{reason}, and {self.describe(setter)} sets it", f"{_STALE} {SET_FIRST}")
         return Answer()
 
     def _answer_for_file(self, claim: Claim) -> Answer:

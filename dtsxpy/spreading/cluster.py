@@ -1,33 +1,50 @@
 """The run's side of Dask: which workers are free, and calls that reach one worker or find it lost."""
 
+import asyncio
 import logging
+import pickle
 import threading
 import time
+import uuid
 from collections import Counter
 from collections.abc import Callable
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, wait
 from contextlib import ExitStack, suppress
 from typing import Any, TypeVar
 
 from distributed import Client, KilledWorker
+from distributed.client import ClosedClientError
+from distributed.scheduler import NoValidWorkerError, NoWorkerError
 
 from dtsxpy import __version__
-from dtsxpy.errors import ResourceError, UsageError
 from dtsxpy.runtime.options import RunOptions
-from dtsxpy.spreading import lane
+from dtsxpy.spreading.failures import ClusterError, Lost, Unanswered
 from dtsxpy.spreading.local_workers import LocalWorkers
-from dtsxpy.spreading.messages import Order, Report
-from dtsxpy.spreading.wire import Key, pickled
 
 T = TypeVar("T")
 _POLL_SECONDS = 0.5
-_PATIENCE_SECONDS = 120
+_SECONDS_BETWEEN_CHECKS = 1.0
+_SECONDS_WITHOUT_WORKERS = 120
 # Ahead of other users' tasks, which would keep a lane waiting for its orders.
 _PRIORITY = 1000
+_SIGNS_OF_LOSS = (KilledWorker, NoWorkerError, NoValidWorkerError, CancelledError, ClosedClientError, OSError)
 
 
-class Lost(Exception):
-    """The worker has gone, or can no longer be reached."""
+class _Call:
+    """Unpickling it makes the call, so Dask sees only `pickle.loads` and bytes.
+
+    A function that Dask unpickles itself must be installed on the scheduler, and kills a worker that lacks it.
+    """
+
+    def __init__(self, function: Callable[..., object], arguments: tuple[object, ...]) -> None:
+        self._parts = function, arguments
+
+    def __reduce__(self) -> tuple[Callable[..., object], tuple[object, ...]]:
+        return self._parts
+
+
+async def _result_of(future: Any) -> Any:
+    return await future
 
 
 class Cluster:
@@ -42,10 +59,13 @@ class Cluster:
         try:
             self.client: Any = resources.enter_context(Client(target, set_as_default=False))
         except (OSError, ValueError, TypeError) as error:
-            raise ResourceError(f"The Dask scheduler at {options.scheduler} cannot be used: {error}") from None
+            raise ClusterError(f"The Dask scheduler at {options.scheduler} cannot be used: {error}") from None
+        for topic in ("print", "warn"):  # Every client hears what any user's tasks say there.
+            self.client.unsubscribe_topic(topic)
         self._limit = options.workers
         self._seats: dict[str, int] = {}
         self._taken: Counter[str] = Counter()
+        self._failed_at: dict[str, float] = {}
         self._changed = threading.Condition()
         self._counted = 0.0
         self._empty_since: float | None = None
@@ -56,14 +76,17 @@ class Cluster:
             self._count_seats()
             free = [each for each, seats in self._seats.items() if self._taken[each] < seats]
             if free and not 0 < self._limit <= self._taken.total():
-                worker = min(free, key=self._taken.__getitem__)
+                worker = min(free, key=lambda each: (self._failed_at.get(each, 0.0), self._taken[each]))
                 self._taken[worker] += 1
                 return worker
             self._changed.wait(0.05)
             return None
 
-    def give_back(self, worker: str) -> None:
+    def give_back(self, worker: str, has_failed: bool) -> None:
+        """One that has failed is the last to be chosen again."""
         with self._changed:
+            if has_failed:
+                self._failed_at[worker] = time.monotonic()
             self._taken[worker] -= 1
             self._counted = 0.0
             self._changed.notify_all()
@@ -76,50 +99,34 @@ class Cluster:
             self._local.replace_lost()
         self._seats, self._counted = self.workers(), now
         self._empty_since = None if self._seats else self._empty_since or now
-        if self._empty_since and now - self._empty_since > _PATIENCE_SECONDS:
-            raise ResourceError(f"The Dask cluster has had no worker for {_PATIENCE_SECONDS} seconds.")
+        if self._empty_since and now - self._empty_since > _SECONDS_WITHOUT_WORKERS:
+            raise ClusterError(f"The Dask cluster has had no worker for {_SECONDS_WITHOUT_WORKERS} seconds.")
 
     def workers(self) -> dict[str, int]:
-        """None while the scheduler is out of reach."""
+        """The threads of each. Empty while the scheduler is out of reach."""
         with suppress(OSError, RuntimeError, CancelledError):
             return dict(self.client.nthreads()) if self.client.status == "running" else {}
         return {}
 
-    def call(self, worker: str, function: Callable[..., T], *arguments: object) -> T:
+    def call(self, worker: str, patience: Callable[[], float], function: Callable[..., T], *arguments: object) -> T:
+        """`patience` gives the seconds that the call may take, and is asked again while it lasts."""
         if self.client.status != "running":
             raise Lost
+        content, started = pickle.dumps(_Call(function, arguments)), time.monotonic()
         try:
-            future = self.client.submit(function, *arguments, workers=[worker], pure=False, priority=_PRIORITY)
-            while True:
-                with suppress(TimeoutError):
-                    result: T = future.result(lane.EXCHANGE_SECONDS + _POLL_SECONDS)
-                    return result
-                if worker not in self.workers():
+            key = f"dtsxpy-{uuid.uuid4().hex}"
+            future = self.client.submit(pickle.loads, content, key=key, workers=[worker], priority=_PRIORITY)
+            # A time-out on Dask's own `result` would abort the download each time, and with it other threads'.
+            answer = asyncio.run_coroutine_threadsafe(_result_of(future), self.client.loop.asyncio_loop)
+            while not wait([answer], _SECONDS_BETWEEN_CHECKS).done:
+                is_gone = worker not in self.workers()
+                if is_gone or time.monotonic() - started > patience():
                     future.cancel()
-                    raise Lost
-        except (KilledWorker, CancelledError, OSError):
+                    raise Lost if is_gone else Unanswered
+            result: T = answer.result()
+        except _SIGNS_OF_LOSS:
             raise Lost from None
         except ImportError as error:
-            fix = f"Install dtsxpy {__version__} on the scheduler and on every worker."
-            raise ResourceError(f"The cluster cannot run dtsxpy: {error}.", fix=fix) from None
-
-
-class Line:
-    """To a new lane on one worker."""
-
-    def __init__(self, cluster: Cluster, worker: str) -> None:
-        self._cluster, self._worker, self._key, self._serial = cluster, worker, Key(), 0
-        version, self._id, public = cluster.call(worker, lane.greet, self._key.public)
-        if version != __version__:
-            raise ResourceError(f"The worker {worker} has dtsxpy {version}, and this is {__version__}.")
-        self._key.agree(public)
-
-    def exchange(self, orders: list[Order]) -> list[Report]:
-        if (content := pickled(orders)) is None:
-            raise UsageError("A setting is an object that cannot be sent to a worker.")
-        self._serial += 1
-        sealed = self._cluster.call(self._worker, lane.exchange, self._id, self._serial, self._key.seal(content))
-        if sealed is None:
-            raise Lost
-        reports: list[Report] = self._key.unseal(sealed)
-        return reports
+            fix = f"Install dtsxpy {__version__} on every worker."
+            raise ClusterError(f"The worker {worker} cannot run dtsxpy: {error}.", fix=fix) from None
+        return result

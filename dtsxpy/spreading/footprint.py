@@ -8,7 +8,6 @@ from typing import NamedTuple
 from dtsxpy.connections.databases.jet.target import target_of
 from dtsxpy.connections.databases.routes import route_of
 from dtsxpy.connections.kinds import DATABASE_KINDS
-from dtsxpy.connections.resolved import ResolvedConnection
 from dtsxpy.errors import PackageError
 from dtsxpy.model.package import Part
 from dtsxpy.model.settings import Settings
@@ -52,13 +51,6 @@ class Output(NamedTuple):
         return node.settings.text(self.setting, self.place)
 
 
-def resolved(manager: ConnectionManager) -> ResolvedConnection:
-    try:
-        return manager.resolve()
-    except PackageError:  # The expression may need a value that only the run will set.
-        return manager.resolve(evaluate=False)
-
-
 def variables_read(expressions: Iterable[str], scope: Scope) -> set[Variable]:
     return {variable for text in expressions for variable, is_set in _variables_in(text, scope) if not is_set}
 
@@ -79,7 +71,7 @@ def underlying(variables: Iterable[Variable]) -> set[Variable]:
     return {each for each in seen if not (each.evaluate_as_expression and each.expression.strip())}
 
 
-def variables_of(manager: ConnectionManager) -> set[Variable]:
+def variables_behind(manager: ConnectionManager) -> set[Variable]:
     expressions = manager.properties.expressions
     in_force = (text for name, text in expressions.items() if manager.replacement is None or name != "ConnectionString")
     return variables_read(in_force, manager.properties.scope)
@@ -115,7 +107,7 @@ class Footprint:
             if component.kind == "RawDestination":
                 self._note_raw_file(component.name, Settings(component.properties))
         self._note_task_files(node.settings)
-        self.reads = underlying(self.reads.union(*map(variables_of, self.connections)))
+        self.reads = underlying(self.reads.union(*map(variables_behind, self.connections)))
         self.may_set |= self.sets
 
     def _variables(self, names: str) -> list[Variable]:
@@ -180,7 +172,7 @@ def _is_output_parameter(name: str, properties: Mapping[str, str]) -> bool:
 
 
 def _is_file(manager: ConnectionManager) -> bool:
-    connection = resolved(manager)
+    connection = manager.resolve_early()
     if connection.kind == "CACHE":
         return connection.settings.flag("UseFile")
     with suppress(PackageError):

@@ -1,52 +1,23 @@
 """On a worker, stops an item that is about to depend on another, in ways that only the run shows."""
 
 import os
-from collections.abc import Callable, Sequence
-from pathlib import Path
+from collections.abc import Callable
 from typing import NoReturn
 
-from dtsxpy.connections.databases.routes import Databases
-from dtsxpy.connections.databases.session import Session
-from dtsxpy.connections.resolved import ResolvedConnection
 from dtsxpy.errors import Cancelled, Unsupported
-from dtsxpy.files.paths import PathMap
 from dtsxpy.runtime.director import Director
 from dtsxpy.runtime.nodes import Node
 from dtsxpy.runtime.raising import raise_error
 from dtsxpy.runtime.task import Context, Task
 from dtsxpy.runtime.variables import Variable, Watcher
 from dtsxpy.spreading.footprint import Footprint
-from dtsxpy.spreading.independence import NO_EMBEDDED, connection_refusals, refusal
-from dtsxpy.spreading.messages import Answer, Claim
-from dtsxpy.spreading.snapshot import VariableKey, pickled_value, variables_around
-from dtsxpy.values.tables import TableColumn
+from dtsxpy.spreading.independence import connection_refusals, is_compared_when_set, refusal
+from dtsxpy.spreading.messages import Answer, Claim, Values
+from dtsxpy.spreading.snapshot import instances_of, pickled_value, variables_around
+from dtsxpy.spreading.wire import pickled
+from dtsxpy.values.tables import Table
 
-
-class PathsOfTheRun(PathMap):
-    """A relative path starts where the run was started. A worker's own folder is shared, and cannot be changed."""
-
-    start = ""
-
-    def find(self, path: str) -> Path | None:
-        found = super().find(path)
-        return super().find(f"{self.start}/{path.strip()}") if found and not found.is_absolute() else found
-
-
-class ServersOnly(Databases):
-    """A worker on another machine would make an embedded database of its own."""
-
-    def open(self, connection: ResolvedConnection) -> Session:
-        self._refuse_embedded(connection)
-        return super().open(connection)
-
-    def expect_table(self, connection: ResolvedConnection, table: str, columns: Sequence[TableColumn]) -> None:
-        self._refuse_embedded(connection)
-        super().expect_table(connection, table, columns)
-
-    def _refuse_embedded(self, connection: ResolvedConnection) -> None:
-        if self.is_embedded(connection):
-            message = f"Spread work cannot use '{connection.name}' on the embedded database, which one process holds."
-            raise Unsupported(message, fix=NO_EMBEDDED, rule="not-independent")
+_USE_AN_EXPRESSION = "Let the script set a variable, and give that to a property expression."
 
 
 class Guard(Director, Watcher):
@@ -60,28 +31,53 @@ class Guard(Director, Watcher):
         for variable in self._keys:
             variable.watcher = self
         self._granted: set[tuple[str, object]] = set()
-        self._set_by: dict[Variable, int] = {}
-        self._unreported: set[Variable] = set()
+        self._set: set[Variable] = set()
+        self._objects_read: dict[Variable, bytes | None] = {}
+        self._expressions = {each: (each.expression, each.evaluate_as_expression) for each in self._keys}
+        managers = (manager for each in instances_of(spread) for manager in each.connections)
+        self._connections = {each: dict(each.properties.overrides) for each in managers}
         self._footprints: dict[Node, Footprint] = {}
 
+    def begin_item(self, number: int) -> None:
+        self.number, self._set, self._objects_read = number, set(), {}
+
+    def values_set(self) -> Values:
+        return {self._keys[each]: pickled_value(each) for each in self._set}
+
     def reading(self, variable: Variable) -> None:
-        if self._set_by.get(variable) != self.number:
-            if variable in self._left_behind:
-                self._left_behind[variable].reading(variable)
-            self._claim(Claim("read", self._keys[variable], self.number))
+        if variable in self._set:
+            return
+        if variable in self._left_behind:
+            self._left_behind[variable].reading(variable)
+        self._claim(Claim("read", self._keys[variable], self.number))
+        if variable.is_untyped and variable not in self._objects_read:
+            self._objects_read[variable] = _contents(variable.stored)
 
     def setting(self, variable: Variable) -> None:
+        if is_compared_when_set(variable, self.spread):
+            self.reading(variable)
         self._claim(Claim("set", self._keys[variable], self.number))
-        self._set_by[variable] = self.number
-        self._unreported.add(variable)
+        self._set.add(variable)
 
-    def take_values(self) -> dict[VariableKey, tuple[int, bytes | None]]:
-        changed, self._unreported = self._unreported, set()
-        return {self._keys[each]: (self._set_by[each], pickled_value(each)) for each in changed}
+    def _check_unseen_changes(self) -> None:
+        """Code can change these without setting a variable. Other items, and the run, would not see it."""
+        for variable, contents in list(self._objects_read.items()):
+            if _contents(variable.stored) != contents:
+                self.setting(variable)
+        for manager, overrides in self._connections.items():
+            if manager.properties.overrides != overrides:
+                self._refuse(refusal(self.spread, f"it changes the connection '{manager.name}'", _USE_AN_EXPRESSION))
+        for variable, expression in self._expressions.items():
+            if (variable.expression, variable.evaluate_as_expression) != expression:
+                self._refuse(refusal(self.spread, f"it changes the expression of {variable.name}", _USE_AN_EXPRESSION))
 
     def run_task(self, task: Task, context: Context, proceed: Callable[[], object]) -> object:
         self._check(context.node)
-        return proceed()
+        try:
+            return proceed()
+        finally:
+            if not context.run.is_stopping:
+                self._check_unseen_changes()
 
     def run_container(self, node: Node, proceed: Callable[[], None]) -> None:
         if node.parent is None:  # A child package may keep a checkpoint file.
@@ -114,3 +110,9 @@ class Guard(Director, Watcher):
         """It is reported here, because a script could catch it."""
         raise_error(self.spread, error)
         raise Cancelled
+
+
+def _contents(held: object) -> bytes | None:
+    """Differs once a list or another object is changed in place. A recordset cannot be."""
+    parts = held if isinstance(held, list) else [held]
+    return pickled([id(each) if isinstance(each, Table) else each for each in parts])

@@ -9,7 +9,7 @@ from dtsxpy.runtime.building import TRANSACTION_OPTIONS
 from dtsxpy.runtime.managers import ConnectionManager
 from dtsxpy.runtime.nodes import Node
 from dtsxpy.runtime.variables import Variable
-from dtsxpy.spreading.footprint import Footprint, Output, resolved, underlying, variables_of, variables_read
+from dtsxpy.spreading.footprint import Footprint, Output, underlying, variables_behind, variables_read
 
 SET_FIRST = "Set it in each pass before it is read, or keep the total in a table."
 OWN_FILE = "Give each its own file, and join them afterwards."
@@ -82,7 +82,7 @@ def _transaction_around(spread: Node, prints: Iterable[Footprint]) -> Node | Non
 
 
 def connection_refusals(spread: Node, user: Node, manager: ConnectionManager) -> Iterator[Unsupported]:
-    connection, who = resolved(manager), f"'{user.name}' uses '{manager.name}'"
+    connection, who = manager.resolve_early(), f"'{user.name}' uses '{manager.name}'"
     # A child's own connections last no longer than the child.
     is_shared = manager.definition.source or any(each.instance is user.instance for each in spread.lineage())
     if connection.kind in DATABASE_KINDS and spread.instance.run.databases.is_embedded(connection):
@@ -97,6 +97,21 @@ def connection_refusals(spread: Node, user: Node, manager: ConnectionManager) ->
 def _mapped(loop: Node) -> set[Variable]:
     mappings = loop.definition.enumerator.mappings if loop.definition.enumerator else ()
     return {found for name, _ in mappings if (found := loop.scope.find(name))}
+
+
+def setters_in(spread: Node) -> dict[Variable, Node]:
+    """The variables that the settings of a loop's tasks allow them to set.
+
+    Handlers above are left out: most are written to act on their own container alone.
+    """
+    nodes = (node for child in spread.children for node in enabled_below(child))
+    return {variable: node for node in nodes for variable in Footprint(node).may_set}
+
+
+def is_compared_when_set(variable: Variable, spread: Node) -> bool:
+    """Whether a handler runs only if its value differs from the one before, so that setting it is also reading it."""
+    is_watched = variable.definition.raises_changed_event and not variable.is_untyped
+    return is_watched and "OnVariableValueChanged" in spread.instance.handled_events
 
 
 def _carried_variables(loop: Node, prints: dict[Node, Footprint]) -> Iterator[Unsupported]:
@@ -139,7 +154,7 @@ def _leads_to(start: Node, end: Node) -> bool:
 def _deciding(node: Node, output: Output) -> set[Variable]:
     """The variables that a path comes from."""
     if isinstance(output.place, ConnectionManager):
-        return underlying(variables_of(output.place))
+        return underlying(variables_behind(output.place))
     if isinstance(output.place, Variable):
         return underlying([output.place])
     return underlying(variables_read([node.properties.expressions.get(output.setting, "")], node.scope))

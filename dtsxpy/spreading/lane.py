@@ -1,7 +1,7 @@
 """On a worker: a copy of the package, and a thread that runs items in it.
 
-Dask runs only `greet` and `exchange`, which pass messages. If it runs one again after losing a worker, the new process
-has no such lane, so no item runs twice.
+Dask runs only `versions`, `greet` and `exchange`, which pass messages. If it runs an exchange again after losing a
+worker, the new process has no such lane, so no item runs twice.
 """
 
 import pickle
@@ -12,6 +12,8 @@ import uuid
 from collections import deque
 from contextlib import closing
 from queue import SimpleQueue
+
+import polars as pl
 
 from dtsxpy import __version__
 from dtsxpy.errors import Cancelled, DtsError, from_os_error
@@ -25,27 +27,33 @@ from dtsxpy.runtime.scheduling import Scheduler
 from dtsxpy.runtime.task import Context, Item
 from dtsxpy.spreading import messages
 from dtsxpy.spreading.forwarding import Forwarder
-from dtsxpy.spreading.guards import Guard, PathsOfTheRun, ServersOnly
+from dtsxpy.spreading.guards import Guard
 from dtsxpy.spreading.independence import is_loop
 from dtsxpy.spreading.messages import Answer, Claim, Order, Report
 from dtsxpy.spreading.snapshot import Snapshot, instances_of, restore
+from dtsxpy.spreading.surroundings import PathsOfTheRun, ServersOnly
 from dtsxpy.spreading.wire import Key, pickled
 from dtsxpy.tasks.registry import ENUMERATORS, TASKS
 
 # The longest that an exchange waits, and so how late an event or a cancellation can be.
 EXCHANGE_SECONDS = 0.4
 # A lane that has not heard from its run for this long takes it for dead, and cancels its work.
-_LEASE_SECONDS = 300
+LEASE_SECONDS = 300
 _lanes: dict[str, "Lane"] = {}
 
 
-def greet(public: bytes) -> tuple[str, str, bytes]:
-    """Opens a lane. Gives this version of dtsxpy, the lane's id and its public key."""
+def versions() -> str:
+    """Dask only warns of a mismatch, and knows of neither. Polars does not promise to read another version's pickle."""
+    return f"dtsxpy {__version__} with Polars {pl.__version__}"
+
+
+def greet(public: bytes) -> tuple[str, bytes]:
+    """Opens a lane. Gives its id and its public key."""
     lane = Lane(public)
     _lanes[lane.id] = lane
     threading.Thread(target=lane.work, daemon=True).start()
     threading.Thread(target=lane.keep_lease, daemon=True).start()
-    return __version__, lane.id, lane.key.public
+    return lane.id, lane.key.public
 
 
 def exchange(lane_id: str, serial: int, sealed: bytes) -> bytes | None:
@@ -113,7 +121,7 @@ class Lane:
             time.sleep(1)
             if serial != self.serial:
                 heard, serial = time.monotonic(), self.serial
-            elif time.monotonic() - heard > _LEASE_SECONDS:
+            elif time.monotonic() - heard > LEASE_SECONDS:
                 _lanes.pop(self.id, None)
                 self._cancel()
                 self._orders.put(messages.Close())
@@ -132,7 +140,7 @@ class Lane:
             if isinstance(snapshot := self._orders.get(), Snapshot):
                 with closing(self._new_run(snapshot)) as run:
                     self._serve(restore(snapshot, run))
-        except Exception as error:
+        except BaseException as error:  # A panic of Polars is no Exception.
             is_bug = not isinstance(error, DtsError | OSError)
             secrets = self._run.secrets if self._run else Secrets()
             self._tell_now(messages.Broken(secrets.mask(traceback.format_exc() if is_bug else str(error)), is_bug))
@@ -153,30 +161,35 @@ class Lane:
         for instance in instances_of(spread):
             watch_variables(instance)
         run.director = guard = Guard(spread, self._ask)
-        self._tell_now(messages.Idle({}))
+        self._tell_now(messages.Idle())
         while isinstance(self._orders.get(), messages.Work):
-            while not (spread.has_failed or run.is_stopping or self._cancelled) and (taken := self._next_item()):
-                guard.number, item = taken
-                self._reports.append(_run_item(spread, guard.number, item))
-            self._tell_now(messages.Idle(guard.take_values()))
+            while not (run.is_stopping or self._cancelled) and (taken := self._next_item()):
+                self._reports.append(done := _run_item(spread, guard, *taken))
+                if done.faults:  # Only the run can tell whether the loop goes on.
+                    break
+            self._tell_now(messages.Idle())
 
 
-def _run_item(spread: Node, number: int, item: Item) -> messages.Done:
+def _run_item(spread: Node, guard: Guard, number: int, item: Item) -> messages.Done:
     run, started, lineage = spread.instance.run, time.monotonic(), list(spread.lineage())
-    before = [each.error_count for each in lineage]
+    for each in lineage:
+        each.error_count, each.failed = 0, False
+    guard.begin_item(number)
     try:
         if is_loop(spread):
             map_variables(spread, item)
             with Scheduler(spread, execute) as scheduler:
                 scheduler.run_children()
         else:
-            build_task(spread, spread.settings).run(Context(spread))
+            task, context = build_task(spread, spread.settings), Context(spread)
+            guard.run_task(task, context, lambda: task.run(context))
     except Cancelled:
         run.cancel()
     except (DtsError, OSError) as error:
         spread.failed = True
         if not run.cancelled.is_set():
             raise_error(spread, from_os_error(error) if isinstance(error, OSError) else error)
-    faults = [(each.error_count - count, each.failed) for each, count in zip(lineage, before, strict=True)]
+    faults = [(each.error_count, each.failed) for each in lineage]
     faults = faults if any(map(any, faults)) else []
-    return messages.Done(number, time.monotonic() - started, faults, run.refused, run.cancelled.is_set())
+    seconds = time.monotonic() - started
+    return messages.Done(number, seconds, faults, run.refused, run.cancelled.is_set(), guard.values_set())

@@ -1,6 +1,7 @@
 """Where each item of a spread loop stands: waiting, with a worker, finished or unknown."""
 
 import heapq
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
@@ -27,14 +28,15 @@ class Ledger:
         self.interrupted: list[int] = []
         self.finished = 0
 
-    def has_more(self) -> bool:
+    def has_more(self, last: float = math.inf) -> bool:
+        """Whether an item waits whose number is at most `last`."""
         if not self._waiting and (found := next(self._source, None)):
             self._items[found[0]] = found[1]
             self._waiting.append(found[0])
-        return bool(self._waiting)
+        return bool(self._waiting) and self._waiting[0] <= last
 
-    def take(self, count: int) -> list[tuple[int, Item]]:
-        numbers = [heapq.heappop(self._waiting) for _ in range(count) if self.has_more()]
+    def take(self, count: int, last: float) -> list[tuple[int, Item]]:
+        numbers = [heapq.heappop(self._waiting) for _ in range(count) if self.has_more(last)]
         return [(number, self._items[number]) for number in numbers]
 
     def put_back(self, number: int) -> None:

@@ -17,13 +17,20 @@ from typing import Any
 import dask.config
 from distributed import LocalCluster, Security, Worker
 
-from dtsxpy.errors import ResourceError
 from dtsxpy.files.janitor import scratch_folder
+from dtsxpy.spreading.failures import ClusterError
 
 _LOOPBACK = "127.0.0.1"
-_NO_PAGES: dict[str, object] = {"distributed.scheduler.http.routes": [], "distributed.worker.http.routes": []}
-# Sampling stacks and watching for pauses cost time in every item, and only the dashboard shows them.
-_NO_PROFILER = {"distributed.worker.profile.enabled": False, "distributed.admin.system-monitor.gil.enabled": False}
+_SETTINGS: dict[str, object] = {
+    "distributed.scheduler.http.routes": [],
+    "distributed.worker.http.routes": [],
+    # Sampling stacks and watching for pauses cost time in every item, and only the dashboard shows them.
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.system-monitor.gil.enabled": False,
+    # The user's Dask configuration is meant for other clusters. Here these would end workers in mid-run.
+    "distributed.scheduler.idle-timeout": None,
+    "distributed.worker.lifetime.duration": None,
+}
 _CANNOT_START = 1
 
 
@@ -37,7 +44,7 @@ class LocalWorkers:
         # They import while the scheduler starts.
         self._processes += [_start() for _ in range(count or dask.system.CPU_COUNT)]
         security = Security.temporary()
-        with dask.config.set({**_NO_PAGES, **_NO_PROFILER, "temporary-directory": folder}):
+        with dask.config.set({**_SETTINGS, "temporary-directory": folder}):
             self.cluster: Any = LocalCluster(
                 n_workers=0,
                 host=_LOOPBACK,
@@ -60,7 +67,7 @@ class LocalWorkers:
     def replace_lost(self) -> None:
         for place, process in enumerate(self._processes):
             if process.poll() == _CANNOT_START:
-                raise ResourceError("A worker process cannot start. Its message is above.")
+                raise ClusterError("A worker process cannot start. Its message is above.")
             if process.poll() is not None:
                 _end(process)
                 self._processes[place] = _start()
@@ -89,7 +96,7 @@ async def _serve() -> None:
     # The pipe closes when the run ends, even if it is killed.
     threading.Thread(target=lambda: (os.read(0, 1), os._exit(0)), daemon=True).start()
     logging.getLogger("distributed").setLevel(logging.CRITICAL + 1)
-    dask.config.set({**_NO_PAGES, **_NO_PROFILER, "temporary-directory": folder})
+    dask.config.set({**_SETTINGS, "temporary-directory": folder})
     settings = {"host": _LOOPBACK, "protocol": "tls", "dashboard_address": f"{_LOOPBACK}:0"}
     worker: Any = Worker(address, security=security, nthreads=1, memory_limit=0, **settings)  # type: ignore[arg-type]
     async with worker:

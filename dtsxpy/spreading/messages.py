@@ -9,6 +9,9 @@ from dtsxpy.runtime.log_writers import LogEntry
 from dtsxpy.runtime.task import Item
 from dtsxpy.spreading.snapshot import Address, Snapshot, VariableKey
 
+# Pickled, or None for an object that cannot leave its process.
+Values = Mapping[VariableKey, bytes | None]
+
 
 class Work(NamedTuple):
     """By their numbers, from 1. A child package is one item with no values."""
@@ -78,13 +81,17 @@ class Claim(NamedTuple):
 
 
 class Done(NamedTuple):
-    """If anything failed, `faults` has for the spread node and each above it the new errors and whether it failed."""
+    """If anything failed, `faults` has for the spread node and each above it the new errors and whether it failed.
+
+    `values` has the variables that the item set.
+    """
 
     number: int
     seconds: float
     faults: Sequence[tuple[int, bool]]
     refused: bool
     cancelled: bool
+    values: Values
 
 
 class Returned(NamedTuple):
@@ -94,9 +101,7 @@ class Returned(NamedTuple):
 
 
 class Idle(NamedTuple):
-    """The lane waits for work. `values` has each variable that was set: by which item last, and to what."""
-
-    values: Mapping[VariableKey, tuple[int, bytes | None]]
+    """The lane waits for work."""
 
 
 class Broken(NamedTuple):

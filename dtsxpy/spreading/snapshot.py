@@ -22,7 +22,7 @@ Address = tuple[str, ...]
 VariableKey = tuple[Address, str]
 
 _OF_INSTANCE = ("execution_id", "start_time", "is_configured", "origins")
-_OF_VARIABLE = ("expression", "evaluate_as_expression", "locked", "locked_by", "was_set")
+_OF_VARIABLE = ("definition", "expression", "evaluate_as_expression", "locked", "locked_by", "was_set")
 _OF_MANAGER = ("replacement", "replaced_by", "forced")
 
 
@@ -42,7 +42,7 @@ class Snapshot(NamedTuple):
     secrets: Sequence[str]
     working_folder: str
     folders: Sequence[str]
-    utc_offset: timedelta | None
+    utc_offsets: Sequence[timedelta | None]
     packages: Sequence[_PackageState]
     spread: Address
 
@@ -68,12 +68,14 @@ def _variables(instance: Instance) -> dict[VariableKey, Variable]:
 
 
 def variables_around(node: Node) -> dict[VariableKey, Variable]:
-    """Those of its package and of the callers, without the system's."""
-    return {key: each for instance in instances_of(node) for key, each in _user_variables(instance).items()}
+    """Those of its package and of the callers, without the ones that only the runtime sets."""
+    return {key: each for instance in instances_of(node) for key, each in _settable_variables(instance).items()}
 
 
-def _user_variables(instance: Instance) -> dict[VariableKey, Variable]:
-    return {key: each for key, each in _variables(instance).items() if each.definition.namespace != "System"}
+def _settable_variables(instance: Instance) -> dict[VariableKey, Variable]:
+    """A handler's System::Propagate is one, and keeps its value from one event to the next."""
+    pairs = _variables(instance).items()
+    return {key: each for key, each in pairs if not (each.name.startswith("System::") and each.definition.read_only)}
 
 
 class _LeftBehind(Watcher):
@@ -104,7 +106,7 @@ def _holders(instance: Instance) -> Iterator[tuple[object, Sequence[str]]]:
     for node in instance.root.walk():
         yield node, ["settings"]
         yield from ((each, ["overrides"]) for each in (node.properties, node.enumerator_properties) if each)
-    yield from ((each, _OF_VARIABLE) for each in _user_variables(instance).values())
+    yield from ((each, _OF_VARIABLE) for each in _settable_variables(instance).values())
 
 
 def take_snapshot(spread: Node) -> Snapshot:
@@ -123,18 +125,20 @@ def take_snapshot(spread: Node) -> Snapshot:
     ]
     options = replace(run.options, path_map=path_map, spread=())
     folders = [each for each in path_map.values() if os.path.exists(each)]
-    return Snapshot(options, run.secrets.known, os.getcwd(), folders, _utc_offset(), packages, address_of(spread))
+    return Snapshot(options, run.secrets.known, os.getcwd(), folders, _utc_offsets(), packages, address_of(spread))
 
 
-def _utc_offset() -> timedelta | None:
-    return datetime.now().astimezone().utcoffset()
+def _utc_offsets() -> list[timedelta | None]:
+    """London and UTC agree all winter, and a summer date in the data would still differ."""
+    now = datetime.now()
+    return [each.astimezone().utcoffset() for each in (now, *(datetime(now.year, month, 15) for month in (1, 7)))]
 
 
 def restore(snapshot: Snapshot, run: Run) -> Node:
     """The spread node, in a copy of its package."""
     if missing := [each for each in snapshot.folders if not os.path.exists(each)]:
         raise ResourceError(f"It has no folder {missing[0]}.", fix="Mount it at that path on every worker.")
-    if _utc_offset() != snapshot.utc_offset:
+    if _utc_offsets() != snapshot.utc_offsets:
         raise ResourceError("Its time zone is not the run's, so dates would differ.", fix="Set TZ on the workers.")
     for secret in snapshot.secrets:
         run.secrets.add(secret)

@@ -7,7 +7,6 @@ import subprocess
 import sys
 import tempfile
 from contextlib import ExitStack, suppress
-from pathlib import Path
 from typing import IO
 
 from dtsxpy.errors import PackageError, ResourceError
@@ -35,6 +34,8 @@ class ExecuteProcessTask(Task):
         self.settings = settings = setup.settings
         if "Executable" not in setup.definition.expressions:
             settings.required("Executable")
+        # Asked of the run even if it is not set: a worker's own folder is not the run's.
+        self.folder = settings.text("WorkingDirectory").strip().strip('"') or "."
         self.timeout = settings.integer("TimeOut")
         self.success = settings.integer("SuccessValue")
         names = (settings.text(f"Standard{stream}Variable") for stream in ("Input", "Output", "Error"))
@@ -44,14 +45,9 @@ class ExecuteProcessTask(Task):
         if self.settings.flag("RequireFullFileName", True):
             self._program(context)
 
-    def _folder(self, context: Context) -> Path | None:
-        spelled = self.settings.text("WorkingDirectory").strip().strip('"')
-        return context.path(spelled) if spelled else None
-
     def _program(self, context: Context) -> list[str]:
-        run, spelled = context.run, self.settings.text("WorkingDirectory").strip().strip('"')
-        program = self.settings.required("Executable")
-        return find_program(program, run.options.programs, run.paths, run.paths.find(spelled))
+        run, program = context.run, self.settings.required("Executable")
+        return find_program(program, run.options.programs, run.paths, run.paths.find(self.folder))
 
     def run(self, context: Context) -> int:
         name, line = self.settings.text("Executable"), self.settings.text("Arguments")
@@ -62,8 +58,7 @@ class ExecuteProcessTask(Task):
         command: str | list[str] = [*program, *arguments]
         if os.name == "nt" and arguments == given:  # Some Windows programs split their command line their own way.
             command = f"{subprocess.list2cmdline(program)} {line}"
-        if folder := self._folder(context):
-            require_folder(folder)
+        require_folder(folder := context.path(self.folder))
         with ExitStack() as stack:
             # Files, since a pipe would stay open for as long as anything that the program started.
             stdin, stdout, stderr = (stack.enter_context(tempfile.TemporaryFile()) for _ in range(3))

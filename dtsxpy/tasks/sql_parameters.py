@@ -174,7 +174,7 @@ class Bindings:
         if binding.direction is not Direction.INPUT:
             return None, _output_type(binding)
         value, source = binding.variable.value, binding.variable.type
-        if source.kind in (DT.OBJECT, DT.EMPTY, DT.NULL):
+        if binding.variable.is_untyped:
             value, source = typed(value)
         target = _input_type(binding.kind, value, source)
         if target == OBJECT and value is None:
@@ -216,8 +216,7 @@ def _input_type(kind: DT | None, value: Value, source: DataType) -> DataType:
 def _output_type(binding: Binding) -> DataType:
     if binding.direction is Direction.RETURN_VALUE:
         return DataType(DT.I4)
-    own = binding.variable.type.kind
-    return _type_of(binding.kind or (DT.WSTR if own in (DT.OBJECT, DT.EMPTY, DT.NULL) else own))
+    return _type_of(binding.kind or (DT.WSTR if binding.variable.is_untyped else binding.variable.type.kind))
 
 
 def _reads_call_escapes(connection: ResolvedConnection) -> bool:

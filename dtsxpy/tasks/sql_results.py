@@ -59,7 +59,7 @@ class Results:
             if self.kind == "XML":
                 text = "".join(str(row[0]) for row in tables[0].rows() if row[0] is not None)
                 store(variable, text if self.style.is_dot_net else f"<ROOT>{text}</ROOT>", WSTR)
-            elif variable.type.kind in (DT.OBJECT, DT.EMPTY, DT.NULL):
+            elif variable.is_untyped:
                 store(variable, list(tables) if self.style.is_dot_net else tables[0], OBJECT)
             else:
                 message = f"A full result set cannot be stored in {variable.name}."

@@ -11,7 +11,6 @@ from dtsxpy.values.columns import series_of
 from dtsxpy.values.tables import Table
 from dtsxpy.values.types import DT, I4, OBJECT, STRINGS, DataType, Value
 
-_UNTYPED = (DT.OBJECT, DT.EMPTY, DT.NULL)
 _TEXT_BY_NAME = (
     (r"sql|query|statement", "SELECT 1"),
     (r"folder|dir(ectory)?$|dir(ectory)?_?path", "C:\\Rehearsal\\"),
@@ -33,7 +32,7 @@ def is_blank(variable: Variable) -> bool:
 def generated(variable: Variable, number: int = 1) -> tuple[Value, DataType]:
     """Text that the designer saved is what the package was tried with, so nothing is more plausible."""
     type, name = variable.type, variable.definition.name
-    if type.kind in _UNTYPED:
+    if variable.is_untyped:
         return UNKNOWN_ROWS, OBJECT
     if type.kind not in STRINGS:
         return plain(type, number), type

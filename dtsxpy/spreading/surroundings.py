@@ -1,0 +1,39 @@
+"""The paths and databases of a worker, which stand in for the run's."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from dtsxpy.connections.databases.routes import Databases
+from dtsxpy.connections.databases.session import Session
+from dtsxpy.connections.resolved import ResolvedConnection
+from dtsxpy.errors import Unsupported
+from dtsxpy.files.paths import PathMap
+from dtsxpy.spreading.independence import NO_EMBEDDED
+from dtsxpy.values.tables import TableColumn
+
+
+class PathsOfTheRun(PathMap):
+    """A relative path starts where the run was started. A worker's own folder is shared, and cannot be changed."""
+
+    start = ""
+
+    def find(self, path: str) -> Path | None:
+        found = super().find(path)
+        return super().find(f"{self.start}/{path.strip()}") if found and not found.is_absolute() else found
+
+
+class ServersOnly(Databases):
+    """A worker on another machine would make an embedded database of its own."""
+
+    def open(self, connection: ResolvedConnection) -> Session:
+        self._refuse_embedded(connection)
+        return super().open(connection)
+
+    def expect_table(self, connection: ResolvedConnection, table: str, columns: Sequence[TableColumn]) -> None:
+        self._refuse_embedded(connection)
+        super().expect_table(connection, table, columns)
+
+    def _refuse_embedded(self, connection: ResolvedConnection) -> None:
+        if self.is_embedded(connection):
+            message = f"Spread work cannot use '{connection.name}' on the embedded database, which one process holds."
+            raise Unsupported(message, fix=NO_EMBEDDED, rule="not-independent")
