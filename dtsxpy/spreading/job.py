@@ -96,5 +96,3 @@ class Job:
     def warn(self, message: str) -> None:
         tell(self.spread.instance, "OnWarning", message)
         self.spread.instance.logs.write(self.spread, "OnWarning", self.run.secrets.mask(message))
-
-

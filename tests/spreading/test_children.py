@@ -7,6 +7,7 @@ from dtsxpy.model.package import Result
 from dtsxpy.values.types import I4
 from tests.support.control_xml import call, probe, raising
 from tests.support.package_xml import PackageXml
+from tests.support.projects import write_project_parameters
 
 
 def child_that(name, work):
@@ -63,6 +64,23 @@ def test_nor_in_a_way_that_only_the_run_shows(package, run, spread):
     finished = spread(package, spread=["Package"], fails=True)
     assert "it sets the parent's variable User::Total" in finished.errors
     assert (finished["Total"], finished.instance.run.refused) == (0, True)
+
+
+def test_a_child_takes_a_project_parameter_that_the_user_set(package, run, spread):
+    seen = []
+    write_project_parameters(run.folder, Region="design")
+    child = child_that("A", lambda context: seen.append(context.scope.variable("$Project::Region").value))
+    call(package, package, child, run.folder)
+    spread(package, spread=["Package"], parameters={"Region": "north"})
+    assert seen == ["north"]
+
+
+def test_children_may_not_count_in_their_parents_handler(package, run, spread):
+    handler = package.handler("OnWarning")
+    handler.variable("Seen", "i4", 0)
+    handler.expression_task("Count", "@Seen = @Seen + 1")
+    call(package, package, child_that("A", lambda context: context.warn("Odd.")), run.folder)
+    assert "reads User::Seen before setting it" in spread(package, spread=["Package"], fails=True).errors
 
 
 def test_children_may_share_a_file_only_in_turn(package, run, spread):

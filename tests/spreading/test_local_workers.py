@@ -53,6 +53,17 @@ def test_they_run_again_when_asked(deadly, words, run, postgres_database):
     assert (set(loaded), loaded.count(5)) == (set(range(1, 31)), 2)
 
 
+def test_the_users_dask_configuration_ends_no_local_worker(package, run):
+    pause = stock_task(package, "ExecuteProcess", "Pause", Executable="sleep", Arguments="2")
+    stock_task(pause.then(file_loop(package, run.folder, 1)), "ExecuteProcess", Executable="sleep", Arguments="2")
+    limits = {
+        f"DASK_DISTRIBUTED__{each}": "500ms" for each in ("SCHEDULER__IDLE_TIMEOUT", "WORKER__LIFETIME__DURATION")
+    }
+    options = ["--map-path", rf"C:\Data={run.folder}", "--spread", "Each", "--workers", 1]
+    result = command("exec", package.save(run.folder / "P.dtsx"), *options, env=os.environ | limits)
+    assert result.returncode == 0, result.output
+
+
 def test_ctrl_c_rolls_back_and_leaves_no_process_and_nothing_listens_outside(package, words, run, postgres_database):
     db, whole = package.oledb(), file_loop(package, run.folder, 3).sequence("Whole", TransactionOption=2)
     whole.sql("Insert", db, "INSERT INTO t VALUES (1)").then(whole.sql("Wait", db, "WAITFOR DELAY '01:00:00'"))

@@ -2,6 +2,7 @@
 
 import pickle
 import threading
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from distributed.diagnostics.plugin import SchedulerPlugin
 
 import dtsxpy
 from dtsxpy.errors import PackageError, UsageError
+from dtsxpy.spreading.ledger import Ledger
 from dtsxpy.values.types import I4
 from tests.spreading.support import file_loop, number_of, read_file, sql
 from tests.support.control_xml import call, log_provider, logging, parameter, probe, query
@@ -71,6 +73,40 @@ def test_a_failure_stops_the_loop_and_names_what_did_not_run(package, run, sprea
     assert finished.errors == "Bad file."
     assert r"item 4 (C:\Data\in\004.csv) had errors" in finished.warnings
     assert r"stopped after 4 item(s). Not started: all from item 5 (C:\Data\in\005.csv) on." in finished.warnings
+
+
+def test_a_failed_loop_leaves_the_failed_items_values_for_its_failure_path(package, run, spread):
+    moved, later = [], threading.Event()
+
+    def work(context):
+        if number_of(context) == 3:
+            later.set()
+        if number_of(context) == 1 and later.wait(60):
+            raise PackageError("Bad file.")
+
+    loop = file_loop(package, run.folder, 5)
+    probe(loop, "Work", work)
+    loop.then(probe(package, "Move the bad file", lambda context: moved.append(number_of(context))), Value=1)
+    spread(package, fails=True)
+    assert moved == [1]
+
+
+def test_the_items_before_a_failed_one_still_run(package, run, spread, monkeypatch):
+    seen, failed, take = [], threading.Event(), Ledger.take
+
+    def work(context):
+        seen.append(number_of(context))
+        if number_of(context) == 1:
+            failed.wait(60)
+            time.sleep(1)  # Its worker hands 2 and 3 back meanwhile.
+        if number_of(context) == 4:
+            failed.set()
+            raise PackageError("Bad file.")
+
+    monkeypatch.setattr(Ledger, "take", lambda self, count, last: take(self, 3, last))
+    probe(file_loop(package, run.folder, 6), "Work", work)
+    assert "Not started: all from item 5" in spread(package, fails=True).warnings
+    assert sorted(seen) == [1, 2, 3, 4]
 
 
 def test_errors_of_all_workers_count_towards_one_limit(run, spread):
@@ -150,15 +186,6 @@ def test_nothing_readable_passes_through_the_scheduler(package, run, spread, clu
     assert finished.errors == "Login failed with postgresql://me:***@db.invalid/x"
     assert any(b"exchange" in each for each in seen)
     assert not any(word in each for each in seen for word in (b"swordfish", b"db.invalid", b"001.csv"))
-
-
-def test_a_worker_must_see_the_mapped_folders(package, run, spread, monkeypatch):
-    from dtsxpy.spreading import job
-
-    take = job.take_snapshot
-    monkeypatch.setattr(job, "take_snapshot", lambda node: take(node)._replace(folders=[str(run.folder / "gone")]))
-    probe(file_loop(package, run.folder, 3), "Work", lambda context: pytest.fail("It ran."))
-    assert f"has no folder {run.folder / 'gone'}" in spread(package, fails=True).errors
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import pytest
 
 from dtsxpy.errors import DtsError
-from dtsxpy.values.types import I4, OBJECT
+from dtsxpy.values.types import BOOL, I4, OBJECT
 from tests.spreading.support import file_loop, number_of, read_file, sql
 from tests.support.control_xml import parameter, probe, query
 from tests.support.package_xml import PackageXml
@@ -112,6 +112,71 @@ def test_a_value_that_only_some_items_set(package, loop, spread):
     probe(loop, "Work", work)
     assert "reads User::Total before setting it, and item 1 sets it" in spread(package, fails=True, workers=1).errors
     assert used == [5]
+
+
+def test_a_value_that_a_later_pass_might_have_inherited_is_never_used(package, loop, spread):
+    used = []
+    begin, read = probe(loop, "Begin"), probe(loop, "Use", lambda c: used.append(c.scope.variable("Total").value))
+    is_third = 'RIGHT(@File, 7) == "003.csv"'
+    begin.then(loop.expression_task("Set", "@Total = 5"), EvalOp=1, Expression=is_third).then(read, LogicalAnd=None)
+    begin.then(read, EvalOp=1, Expression=f"!({is_third})", LogicalAnd=None)
+    assert "reads User::Total before setting it, and 'Set' may set it" in spread(package, fails=True).errors
+    assert 0 not in used
+
+
+def test_a_handler_above_may_set_a_value_before_the_loop(package, loop, spread):
+    used, handler = [], package.handler("OnPreExecute")
+    is_package = "@[System::SourceName] == @[System::PackageName]"
+    probe(handler, "Ask").then(handler.expression_task("Open", "@Total = 7"), EvalOp=1, Expression=is_package)
+    probe(loop, "Use", lambda context: used.append(context.scope.variable("Total").value))
+    spread(package)
+    assert used == [7] * 6
+
+
+def _append(context):
+    context.scope.variable("List").value.append(1)
+
+
+def _redirect(context):
+    context.node.instance.connection("Out").properties.set("ConnectionString", "other.txt")
+
+
+def _compute(context):
+    context.scope.variable("Total").expression = "1"
+
+
+@pytest.mark.parametrize(
+    ("change", "says"),
+    [
+        (_append, "reads User::List before setting it"),
+        (_redirect, "it changes the connection 'Out'"),
+        (_compute, "it changes the expression of User::Total"),
+    ],
+)
+def test_changes_that_set_no_variable(package, loop, spread, change, says):
+    package.variable("List", "object")
+    package.connection("FILE", "Out", "out.txt")
+    probe(package, "Fill", lambda context: context.scope.variable("List").assign([], OBJECT)).then(loop)
+    probe(loop, "Change", change).then(probe(loop, "Load", lambda context: pytest.fail("It ran.")))
+    finished = spread(package, fails=True)
+    assert says in finished.errors
+    assert finished.instance.run.refused
+
+
+def test_a_handler_that_runs_only_when_a_value_differs_from_the_last_pass(package, loop, spread):
+    package.variable("Group", "wstr", RaiseChangedEvent="True")
+    probe(package.handler("OnVariableValueChanged"), "Start a group")
+    loop.expression_task("Set", "@Group = LEFT(@File, 12)")
+    assert "reads User::Group before setting it" in spread(package, fails=True).errors
+
+
+def test_propagate_that_one_pass_turns_off_for_the_rest(package, loop, spread):
+    def hold_back(context):
+        if number_of(context) == 1:
+            context.scope.variable("System::Propagate").assign(False, BOOL)
+
+    probe(probe(loop, "Work", lambda context: context.warn("Odd.")).handler("OnWarning"), "Decide", hold_back)
+    assert "reads System::Propagate before setting it" in spread(package, fails=True).errors
 
 
 def test_paths_that_turn_out_to_be_one(package, loop, run, spread):
