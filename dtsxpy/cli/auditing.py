@@ -12,6 +12,7 @@ from dtsxpy.audit.inspection import Request, packages_in
 from dtsxpy.audit.rule import Selection
 from dtsxpy.engine.environment import read_environment
 from dtsxpy.engine.sources import Found
+from dtsxpy.errors import PackageNotFound
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -43,5 +44,5 @@ def begin(
     request = Request(read_environment(env) if env else None, Selection(select, ignore), lineage, target or "")
     found = packages_in(paths, request)
     if not found:
-        click.echo("dtsxpy: No package was found.", err=True)
+        raise PackageNotFound("No package was found.", fix="Check the path.")
     return found, request

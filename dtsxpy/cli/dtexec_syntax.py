@@ -14,8 +14,8 @@ from dtsxpy.masking import MASK
 from dtsxpy.runtime.options import ConfigurationFile, SetProperty
 from dtsxpy.runtime.user_settings import split_connection_parameter
 
-# A POSIX path has a dot or a second slash.
 _JOINED_SECRET = re.compile(r"^([/-](?:decrypt|password))(?:.+)", re.IGNORECASE)
+# A POSIX path has a dot or a second slash.
 _OPTION = re.compile(r"(--[\w-]*|[/-][\w?]+)([:=].*)?", re.DOTALL)
 _PROJECT_ENDINGS = (".ispac", ".dtproj")
 _PACKAGE_ENDINGS = (".dtsx", ".bas", ".dts", *_PROJECT_ENDINGS)
@@ -45,14 +45,12 @@ class DtexecLine:
 
 def parse_dtexec(words: Sequence[str], paths: PathMap | None = None) -> DtexecLine:
     line, remaining, files_read = DtexecLine(), deque(words), 0
+    bare: list[str] = []
     while remaining:
         word = remaining.popleft()
         match = _OPTION.fullmatch(word)
         if match is None:
-            if line.given.keys() & {"File", "Project", "SQL"}:
-                raise UsageError("More than one package is named.", fix="Quote arguments that hold blanks.")
-            path = unquoted(word)
-            line.given["Project" if path.lower().endswith(_PROJECT_ENDINGS) else "File"] = path
+            bare.append(unquoted(word))
         elif (option := None if match[2] else find_option(match[1][1:])) is None:
             fix = "Put a blank between an option and its argument." if match[2] else "See /? and --help."
             name = _JOINED_SECRET.sub(rf"\1{MASK}", match[1])
@@ -65,6 +63,11 @@ def parse_dtexec(words: Sequence[str], paths: PathMap | None = None) -> DtexecLi
             remaining.extendleft(reversed(_command_file(unquoted(_argument(option, remaining)), paths or PathMap())))
         else:
             _apply(line, option, _argument(option, remaining))
+    # A stray word is most often the rest of a value that lost its quotes.
+    if bare and (bare[1:] or line.given.keys() & {"File", "Project", "SQL"}):
+        raise UsageError("More than one package is named.", fix="Quote arguments that hold blanks.")
+    if bare:
+        line.given["File"] = bare[0]
     if "Help" not in line.given:
         _check_source(line.given)
     return line
@@ -122,14 +125,15 @@ def _apply(line: DtexecLine, option: Option, argument: str) -> None:
         case "ConfigFile":
             line.overrides.append(ConfigurationFile(text))
         case "Set" | "Parameter" | "Logger":
-            if (pair := name_and_value(argument)) is None:
+            if (pair := name_and_value(argument)) is None or not pair[0].strip():
                 raise _malformed(option)
             if name == "Logger":
                 line.loggers.append(pair)
-            elif path := re.sub(r"(?i)^\$Sensitive::", "", pair[0]) if name == "Set" else _parameter_path(pair[0]):
-                line.overrides.append(
-                    SetProperty(path, pair[1], f"/{name}", is_secret=name == "Set" and path != pair[0])
-                )
+            elif name == "Set":
+                path = re.sub(r"(?i)^\$Sensitive::", "", pair[0])
+                line.overrides.append(SetProperty(path, pair[1], "/Set", is_secret=path != pair[0]))
+            elif path := _parameter_path(pair[0]):
+                line.overrides.append(SetProperty(path, pair[1], "/Parameter"))
         case "Connection":
             need(pairs := connection_pairs(argument))
             for connection, value in pairs or ():

@@ -20,7 +20,8 @@ def _answer(text: str) -> dict[str, str | None]:
     return {"type": expression.type.name, "text": None if value is None else to_text(value, expression.type)}
 
 
-@click.command("eval", context_settings={"ignore_unknown_options": True})
+# An expression may start with a minus, and click would find -h inside it.
+@click.command("eval", context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
 @click.argument("expression", required=False)
 @click.option("--file", type=click.File(encoding="utf-8-sig"), help="Evaluate each line of this file.")
 @click.option(

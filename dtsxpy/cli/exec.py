@@ -31,7 +31,8 @@ def _pairs(option: str, given: Iterable[str]) -> dict[str, str]:
     return dict(each.split("=", 1) for each in given)
 
 
-@click.command("exec", context_settings={"ignore_unknown_options": True})
+# Click would find -h inside -CheckFile, print its help and succeed.
+@click.command("exec", context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
 @click.argument("words", nargs=-1, type=click.Path(readable=False), metavar="PACKAGE [DTEXEC OPTIONS]")
 @click.option("--var", multiple=True, metavar="NAME=VALUE", help="Set a variable.")
 @click.option("--param", multiple=True, metavar="NAME=VALUE", help="Set a parameter, or CM.connection.Property.")

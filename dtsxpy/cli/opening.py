@@ -10,7 +10,7 @@ from dtsxpy.errors import LoadError, PackageNotFound, ResourceError, UsageError
 from dtsxpy.formats.dtsx import read_package
 from dtsxpy.model.package import Package, Project
 from dtsxpy.model.settings import Settings
-from dtsxpy.runtime.library import fetch_from_msdb
+from dtsxpy.runtime.msdb import fetch_from_msdb
 from dtsxpy.runtime.run import Run
 from dtsxpy.runtime.starting import MSDB_CONNECTION
 

@@ -7,7 +7,7 @@ import click
 from dtsxpy.audit.secrets import secrets_of
 from dtsxpy.cli.auditing import begin, package_options
 from dtsxpy.engine.rehearsal.running import rehearse
-from dtsxpy.errors import PackageNotFound, Unsupported
+from dtsxpy.errors import Unsupported
 from dtsxpy.reports.rehearsals import as_json, as_text, totals_text
 
 
@@ -36,6 +36,4 @@ def rehearse_command(paths: tuple[str, ...], env: Path | None, format: str, seed
     elif len(found) > 1:
         click.echo(totals_text(rehearsals))
     outcomes = {each.outcome for each in rehearsals}
-    if not outcomes:
-        return PackageNotFound.exit_code
     return 1 if outcomes & {"failed", "crashed"} else Unsupported.exit_code if "unsupported" in outcomes else 0

@@ -27,8 +27,6 @@ class Debugger(FlowDirector):
         if instance.run.options.spread:
             raise UsageError("A run that is spread over workers cannot be debugged.", fix="Leave out --spread.")
         self.root = instance.root
-        if instance.run.options.spread:
-            raise UsageError("A run that is spread cannot be debugged.", fix="Leave out --spread.")
         chosen = [find_node(self.root, name) for name in only]
         self.roots = chosen or [self.root]
         self._around = narrow(chosen)

@@ -124,7 +124,7 @@ def read_environment(file: Path) -> RunOptions:
     reader = _Reader(file)
     found: dict[str, Any] = {_SECTIONS[key][0]: _SECTIONS[key][1](reader, key, value) for key, value in content.items()}
     named = (pair for key in ("variables", "parameters", "connections") for pair in found.get(key, {}).items())
-    return RunOptions(**found, secrets=reader.secrets, given_in=dict.fromkeys(named, str(file)))
+    return RunOptions(**found, stated=list(found), secrets=reader.secrets, given_in=dict.fromkeys(named, str(file)))
 
 
 def lifted_refusals(given: Mapping[str, str]) -> dict[str, frozenset[str]]:
@@ -145,6 +145,6 @@ def merged(earlier: RunOptions, later: RunOptions) -> RunOptions:
             changes[name] = {key: value for key, value in old.items() if key not in new} | dict(new)
         elif isinstance(new, list | tuple):
             changes[name] = (*old, *new)
-        elif new != getattr(defaults, name):
+        elif new != getattr(defaults, name) or name in later.stated:
             changes[name] = new
     return replace(earlier, **changes)

@@ -1,24 +1,17 @@
-"""Loads packages with their projects: from a file, an .ispac or msdb. A file is parsed again only if it changes."""
+"""Loads packages with their projects: from a file or an .ispac. A file is parsed again only if it changes."""
 
 import os
 from collections.abc import Iterable
-from contextlib import closing
 from functools import lru_cache
 from pathlib import Path
 
-from dtsxpy.connections.databases.routes import Databases
-from dtsxpy.connections.databases.session import Parameter, Session
-from dtsxpy.connections.resolved import ResolvedConnection
-from dtsxpy.errors import DatabaseError, LoadError, PackageNotFound
+from dtsxpy.errors import PackageNotFound
 from dtsxpy.formats.dtsx import load_package, read_package
 from dtsxpy.formats.ispac import Archive
-from dtsxpy.formats.limits import check_size
 from dtsxpy.formats.project import is_shared_file, load_project, read_archived_project
 from dtsxpy.model.package import Package, Project
-from dtsxpy.values.types import WSTR
 
 _NOT_FOUND = 0xC0011002
-_NO_SUCH_TABLE = 208
 
 
 def load(path: str | Path, password: str = "", project_password: str | None = None) -> tuple[Package, Project]:
@@ -97,36 +90,3 @@ def _archived_package(path: Path, name: str, password: str, stamp: object) -> Pa
         held = ", ".join(each for each in archive.names if each.lower().endswith(".dtsx"))
         raise PackageNotFound(f"{path} has no package {name}.", fix=f"It has: {held or 'none'}.", code=_NOT_FOUND)
     return read_package(archive.read(found), str(path / found), password)
-
-
-def fetch_from_msdb(databases: Databases, connection: ResolvedConnection, path: str) -> tuple[bytes, str]:
-    """The stored package at `\\Folder\\Name`, and a name for it that no other package has."""
-    *folders, name = path.replace("/", "\\").strip("\\").split("\\")
-    source = "msdb:\\" + "\\".join((*folders, name))
-    with closing(databases.open(connection)) as session:
-        try:
-            content = _stored(session, "sysssispackages", "sysssispackagefolders", folders, name)
-        except DatabaseError as error:
-            if error.number != _NO_SUCH_TABLE:
-                raise
-            try:  # SQL Server 2005 has other names for the tables.
-                content = _stored(session, "sysdtspackages90", "sysdtspackagefolders90", folders, name)
-            except DatabaseError:
-                raise error from None
-    if content is None:
-        raise PackageNotFound(f"The package {source} does not exist.", fix="Check the path.", code=0xC001405A)
-    if not isinstance(content, bytes):
-        raise LoadError(f"The column packagedata of {source} is not binary.")
-    check_size(len(content), source)
-    return content, source
-
-
-def _stored(session: Session, packages: str, folders: str, steps: list[str], name: str) -> object:
-    listing = session.read(f"SELECT folderid, parentfolderid, foldername FROM msdb.dbo.{folders}").collect()
-    ids = {(parent, (folder or "").lower()): own for own, parent, folder in listing.rows()}
-    wanted = ids.get((None, ""))
-    for step in steps:
-        wanted = ids.get((wanted, step.lower())) if wanted is not None else None
-    query = f"SELECT folderid, packagedata FROM msdb.dbo.{packages} WHERE LOWER(name) = LOWER(?)"
-    rows = session.read(query, [Parameter(name, WSTR)]).collect().rows()
-    return next((content for folder, content in rows if folder == wanted), None)

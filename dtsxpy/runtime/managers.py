@@ -2,7 +2,7 @@
 
 from dtsxpy.connections import strings
 from dtsxpy.connections.databases.jet.target import redirected
-from dtsxpy.connections.kinds import COMMON_PROPERTIES, CONNECTION_KINDS, ConnectionKind
+from dtsxpy.connections.kinds import COMMON_PROPERTIES, CONNECTION_KINDS, DATABASE_KINDS, ConnectionKind
 from dtsxpy.connections.resolved import ResolvedConnection
 from dtsxpy.errors import PackageError, Unsupported
 from dtsxpy.model.package import Connection
@@ -14,10 +14,14 @@ _PASSWORDS = ("Password", "ServerPassword", "ProxyPassword")
 
 
 class ConnectionManager:
-    """The user's `replacement` outranks all that makes up the connection string, and `forced` properties outrank it."""
+    """The user's `replacement` outranks all that makes up the connection string, and `forced` properties outrank it.
 
-    def __init__(self, definition: Connection, scope: Scope) -> None:
+    `call` tells one call of a child package from another, and from a package that it was copied from, ids and all.
+    """
+
+    def __init__(self, definition: Connection, scope: Scope, call: str = "") -> None:
         self.definition = definition
+        self._id = definition.id + call * (definition.kind in DATABASE_KINDS)
         self.name = definition.name
         self.properties = Properties(definition, scope)
         self.replacement: str | None = None
@@ -87,7 +91,7 @@ class ConnectionManager:
         return ResolvedConnection(
             name=self.name,
             kind=self.definition.kind,
-            id=self.definition.id,
+            id=self._id,
             provider=self.definition.provider,
             settings=Settings(values),
             parts=self.definition.parts,

@@ -149,9 +149,9 @@ class Instance:
         for parameter in (*project.parameters, *package.parameters):
             self.scope.declare(parameter)
         self.root = Node(package.root, self, None, self.scope)
-        self.connections = [
-            ConnectionManager(each, self.root.scope) for each in (*package.connections, *project.connections)
-        ]
+        call = self.execution_id if caller else ""
+        self.connections = [ConnectionManager(each, self.root.scope, call) for each in package.connections]
+        self.connections += [ConnectionManager(each, self.root.scope) for each in project.connections]
         self.handled_events: frozenset[str] = frozenset(name for node in self.root.walk() for name in node.handlers)
         if caller:
             self.handled_events |= caller.instance.handled_events

@@ -49,6 +49,7 @@ class RunOptions:
     password: str = ""
     secrets: Sequence[str] = ()
     given_in: Mapping[tuple[str, str], str] = field(default_factory=dict)  # By name and value: the file that gave it.
+    stated: Sequence[str] = ()  # The fields that a file set, even to their defaults.
     explain_settings: bool = False
     # The time at which the package's clock stands for the whole run.
     clock: datetime | None = None

@@ -47,7 +47,7 @@ class Sessions:
         return bool(self.transactions) or connection.settings.flag("RetainSameConnection")
 
     def retained(self, connection: ResolvedConnection, create: bool = True) -> SharedSession | None:
-        """The session that RetainSameConnection keeps for the run, unless a transaction has taken it."""
+        """The session that RetainSameConnection keeps, unless a transaction has taken it."""
         if not connection.settings.flag("RetainSameConnection"):
             return None
         key = connection.id, connection.connection_string
@@ -56,6 +56,16 @@ class Sessions:
                 self._retained[key] = SharedSession(self.open(connection), retained=True)
             shared = self._retained.get(key)
         return shared if shared and shared.session in self._open and not shared.enlisted else None
+
+    def end_call(self, call: str) -> None:
+        """The sessions that a child retained end with it. One in its caller's transaction ends with that."""
+        with self.lock:
+            ended = [self._retained.pop(key) for key in list(self._retained) if key[0].endswith(call)]
+        for shared in ended:
+            shared.retained = False
+            if not shared.enlisted and shared.session in self._open:
+                with suppress(DtsError):  # A lost connection has rolled back by itself.
+                    self.discard(shared.session)
 
     def open(self, connection: ResolvedConnection) -> Session:
         session = self.databases.open(connection)

@@ -12,7 +12,8 @@ from dtsxpy.formats.dtsx import read_package
 from dtsxpy.formats.protection import WrongPassword
 from dtsxpy.model.package import Package, Project, Result
 from dtsxpy.runtime.configuring import configure, pass_value
-from dtsxpy.runtime.library import fetch_from_msdb, load, member_of
+from dtsxpy.runtime.library import load, member_of
+from dtsxpy.runtime.msdb import fetch_from_msdb
 from dtsxpy.runtime.nodes import Instance
 from dtsxpy.runtime.property_paths import variable_target
 from dtsxpy.runtime.starting import CallingTask, run_package, tell
@@ -40,8 +41,8 @@ class ExecutePackageTask(CallingTask):
         self.in_msdb = False
         computed = self.node.properties.expressions
         deciding = [text for name, text in computed.items() if name.startswith(("PackageName", "Connection", "UseP"))]
-        if not self.by_project and "Connection" not in computed:
-            reference = self.settings.text("Connection")
+        reference = self.settings.text("Connection")
+        if not self.by_project and ("Connection" not in computed or self.parent.find_connection(reference)):
             self.in_msdb = setup.connection(reference, ("FILE", *DATABASE_KINDS)).kind != "FILE"
             manager = self.parent.connection(reference)
             deciding += manager.properties.expressions.values() if manager.replacement is None else ()
@@ -72,7 +73,10 @@ class ExecutePackageTask(CallingTask):
 
     def run(self, context: Context) -> None:
         child = self.node.called = self._child()
-        result = run_package(child, lambda: self._bind(child, preview=False))
+        try:
+            result = run_package(child, lambda: self._bind(child, preview=False))
+        finally:
+            context.run.sessions.end_call(child.execution_id)
         if result is Result.CANCELED:
             context.run.check_cancelled()
         if result is Result.FAILURE:

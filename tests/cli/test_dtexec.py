@@ -114,7 +114,7 @@ def test_a_line_of_sql_agent_in_a_command_file(tmp_path):
         (["/ISServer", r"\SSISDB\a\b\c.dtsx"], "/Project"),
         (["/EnvReference", "2"], "--env"),
         (["/VerifySigned"], "does not check signatures"),
-        (["/SQL", "P"], "exclude each other"),
+        (["/SQL", "P"], "More than one package"),
         (["/Package", "P"], "needs /Project"),
         (["/Rep", "VE"], "/Reporting"),
         (["/Set", "/Rep", "E"], "/Set"),
@@ -237,3 +237,19 @@ def test_a_terminal_gets_the_tree_with_children(tmp_path):
     os.close(screen)
     assert process.returncode == 0
     assert all(text in shown.decode() for text in ("✔", "Copy the orders", "3 rows", "DTSER_SUCCESS (0)."))
+
+
+@pytest.mark.parametrize("words", [("-CheckPointing", "off"), ("-Decrypt", "-hush")])
+def test_a_word_with_a_dash_and_an_h_is_no_call_for_help(dtexec, failing, words):
+    code, output = dtexec(failing, *words)
+    assert (code, "DTSER_FAILURE" in output) == (1, True)
+
+
+def test_a_set_with_no_path(dtexec, failing):
+    assert dtexec(failing, "/Set", ";7")[0] == 6
+
+
+@pytest.mark.parametrize("line", [f"/Set {PATH};New York /File P.dtsx", f"/File P.dtsx /Set {PATH};New York"])
+def test_a_value_that_lost_its_quotes_is_not_cut_short(line):
+    with pytest.raises(UsageError, match="Quote arguments that hold blanks"):
+        parse_dtexec(line.split())

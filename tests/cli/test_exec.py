@@ -53,3 +53,11 @@ def test_a_password_is_masked_where_a_message_would_quote_it(package, tmp_path):
 def test_eval():
     assert command("eval", "-7 / 2").stdout == "-3\n"
     assert json.loads(command("eval", "--format", "json", "NULL(DT_I4)").stdout) == {"type": "DT_I4", "text": None}
+
+
+def test_an_expression_may_start_with_a_minus():
+    assert command("eval", '-LEN("oh")').stdout.strip() == "-2"
+
+
+def test_auditing_a_folder_without_packages_fails(tmp_path):
+    assert command("inspect", tmp_path, "--fail-on", "blocker").returncode == 4

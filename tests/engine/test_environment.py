@@ -42,3 +42,10 @@ def test_mistakes(tmp_path, content, says):
     (tmp_path / "e.toml").write_bytes(content)
     with pytest.raises(UsageError, match=says):
         read_environment(tmp_path / "e.toml")
+
+
+def test_a_later_file_can_go_back_to_a_default(tmp_path):
+    (tmp_path / "all.toml").write_text("rerun-lost = true\ncompile-scripts = true")
+    (tmp_path / "this.toml").write_text("rerun-lost = false")
+    options = merged(*(read_environment(tmp_path / name) for name in ("all.toml", "this.toml")))
+    assert (options.rerun_lost, options.compile_scripts) == (False, True)

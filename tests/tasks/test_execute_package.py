@@ -2,6 +2,7 @@
 
 import pytest
 
+from dtsxpy.connections.databases.routes import Databases
 from dtsxpy.engine.running import build, load, new_run
 from dtsxpy.errors import DtsError, Unsupported, UsageError
 from dtsxpy.runtime.nodes import Instance
@@ -60,6 +61,37 @@ def test_a_child_by_file_starts_afresh_with_its_parent_variable_configuration(pa
     assert run(parent)["Trail"] == "11;21;"
     assert run(parent, variables={"Copy": "7"})["Trail"] == "71;71;"
     assert run(parent, variables={"Copy": "7", "I": "7"})["Trail"] == "11;21;"
+
+
+@pytest.mark.parametrize("transaction", [1, 2], ids=["alone", "in the parent's transaction"])
+def test_a_childs_retained_session_ends_with_the_call(parent, run, tmp_path, transaction):
+    run.sql("CREATE TABLE t (n int)")
+    child = PackageXml("Child")
+    db = child.oledb(Retain="True")
+    child.sql("Make", db, "SELECT 1 AS n INTO #work").then(child.sql("Use", db, "INSERT t SELECT n FROM #work"))
+    child.save(tmp_path / "Child.dtsx")
+    parent.variable("I", "i4", 0)
+    loop = parent.for_loop("Loop", "@I = 1", "@I < 3", "@I = @I + 1")
+    call(loop.sequence("Whole", TransactionOption=transaction), "Call", "Child.dtsx")
+    run(parent)
+    assert run.sql("SELECT n FROM t") == [(1,), (1,)]
+
+
+def test_a_projects_retained_session_lasts_through_its_children(parent, run, tmp_path):
+    db, child = move_to_project(parent.oledb(Retain="True"), tmp_path), PackageXml("Child")
+    child.sql("Make", db, "SELECT 1 AS n INTO #work")
+    child.save(tmp_path / "Child.dtsx")
+    call(parent, "Call", "Child.dtsx").then(parent.sql("Use", db, "SELECT n INTO t FROM #work"))
+    run(parent)
+    assert run.sql("SELECT n FROM t") == [(1,)]
+
+
+def test_building_asks_no_server_for_a_child_whose_connection_a_parameter_names(parent, tmp_path, monkeypatch):
+    monkeypatch.setattr(Databases, "open", lambda *_: pytest.fail("It connected."))
+    parent.parameter("Store", "wstr", "Db")
+    call(parent, "Call", r"\Child", parent.oledb()).express("Connection", "@[$Package::Store]")
+    instance, problems = built(parent.save(tmp_path / "P.dtsx"))
+    assert ([each.name for each in computed_calls(instance)], problems) == (["Call"], [])
 
 
 def test_a_failed_child_gives_the_parent_one_error_and_two_task_failures(parent, run, tmp_path):
