@@ -174,13 +174,10 @@ def _goes_on(loop: Node) -> bool:
 
 def map_variables(loop: Node, item: Item) -> None:
     assert loop.definition.enumerator
-    for number, (name, stored_index) in enumerate(loop.definition.enumerator.mappings, 1):
-        variable, index = loop.scope.variable(name), 0 if item.is_single else stored_index
+    for number, (name, index) in enumerate(loop.definition.enumerator.mappings, 1):
+        variable = loop.scope.variable(name)
         try:
-            if index >= len(item.values):
-                raise PackageError(f"It takes index {index}, and the item has {len(item.values)} value(s).")
-            whole = index < 0 and item.whole is not None
-            variable.assign(*((item.whole, OBJECT) if whole else item.values[max(index, 0)]))
+            variable.assign(*item.at(index))
         except PackageError as error:
             message = f'ForEach Variable Mapping number {number} to variable "{variable.name}" cannot be applied.'
             raise PackageError(f"{message} {error.message}", fix=error.fix, code=0xC001C012) from None

@@ -1,12 +1,14 @@
 """Finds what a path such as `\\Package\\Load.Variables[User::N].Value` points to, and sets it."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from dtsxpy.errors import PackageError, Unsupported
 from dtsxpy.masking import MASK, is_secret_name
+from dtsxpy.model.pipeline import Column, Component, Pipeline, Port
 from dtsxpy.runtime.building import COMMON_PROPERTIES, CONTAINER_PROPERTIES
 from dtsxpy.runtime.managers import ConnectionManager
 from dtsxpy.runtime.nodes import Instance, Node
@@ -18,8 +20,9 @@ from dtsxpy.values.types import BOOL, WSTR
 _ENDING = re.compile(r"\.(?:Properties\[(.*)\]|(\w+))\Z", re.IGNORECASE | re.DOTALL)
 _MEMBER = re.compile(r"\.(?!Properties\[)(\w+)\[(.*?)\](?=[.\\]|\Z)", re.IGNORECASE)
 _ENUMERATOR = ".foreachenumerator"
+_FLAGS_OF_VARIABLES = {"readonly": "read_only", "raisechangedevent": "raises_changed_event"}
 # The configuration wizard exports these with their stored values, and they change nothing in a run.
-_INERT_ON_VARIABLES = ("description", "name", "namespace", "includeindebugdump", "raisechangedevent", "readonly")
+_INERT_ON_VARIABLES = ("description", "name", "namespace", "includeindebugdump")
 _INERT_ON_CONNECTIONS = ("protectionlevel", "datasourceid", "qualifier")
 _INERT_ON_EXECUTABLES = ("checksignatureonload", "offlinemode", "interactivemode", "updateobjects", "suspendrequired")
 
@@ -75,9 +78,29 @@ def _below(node: Node, rest: str) -> Target | None:
         return _property(properties, f"{path}.ForEachEnumerator", rest[len(_ENUMERATOR) :], known)
     if member := _MEMBER.match(rest):
         return _member(node, member[1], member[2], rest[member.end() :])
+    if (name := _property_name(rest)).startswith("["):
+        spelled = _name_in_data_flow(node.definition.pipeline, name)
+        return Target(f"{path}.{spelled}", partial(node.properties.set, spelled)) if spelled else None
     task = registries.tasks.find(node.definition.kind) if node.definition.is_task else None
     own = task.properties if task else CONTAINER_PROPERTIES.get(node.definition.kind, frozenset())
     return _property(node.properties, path, rest, COMMON_PROPERTIES | own, _INERT_ON_EXECUTABLES)
+
+
+def _name_in_data_flow(pipeline: Pipeline | None, name: str) -> str:
+    """`[Component].[Property]` as the data flow spells it, perhaps with a port and a column. Empty if it has none."""
+    *steps, given = name[1:-1].split("].[")
+    members: Sequence[Component | Port | Column] = pipeline.components if pipeline else ()
+    owners = []
+    for step in steps:
+        alike = (each for each in members if each.name.lower() == step.lower())
+        if (owner := min(alike, key=lambda each: each.name != step, default=None)) is None:
+            return ""
+        owners.append(owner)
+        members = (*owner.inputs, *owner.outputs) if isinstance(owner, Component) else getattr(owner, "columns", ())
+    if not owners:
+        return ""
+    stored = next((each for each in owners[-1].properties if each.lower() == given.lower()), given)
+    return ".".join(f"[{each}]" for each in (*(owner.name for owner in owners), stored))
 
 
 def _member(node: Node, collection: str, name: str, rest: str) -> Target | None:
@@ -129,7 +152,7 @@ def _property(
         return Target(f"{owner}.{given}", lambda text: None)
     found = next((each for each in (*known, *properties.names()) if each.lower() == given.lower()), None)
     name = found or given
-    return Target(f"{owner}.{name}", lambda text: properties.set(name, text), bool(found) or name.startswith("["))
+    return Target(f"{owner}.{name}", lambda text: properties.set(name, text), bool(found))
 
 
 def _of_variable(owner: Node, variable: Variable, rest: str) -> Target | None:
@@ -140,10 +163,12 @@ def _of_variable(owner: Node, variable: Variable, rest: str) -> Target | None:
             variable.expression = text
         elif name == "evaluateasexpression":
             variable.evaluate_as_expression = convert(text, WSTR, BOOL)
+        elif name in _FLAGS_OF_VARIABLES:
+            variable.definition = replace(variable.definition, **{_FLAGS_OF_VARIABLES[name]: convert(text, WSTR, BOOL)})
 
     if name == "value":
         return variable_target(owner, variable)
-    if name in ("expression", "evaluateasexpression", *_INERT_ON_VARIABLES):
+    if name in ("expression", "evaluateasexpression", *_FLAGS_OF_VARIABLES, *_INERT_ON_VARIABLES):
         return Target(f"{owner.definition.path}.Variables[{variable.name}].{_property_name(rest)}", write)
     return None
 

@@ -9,12 +9,12 @@ from typing import ClassVar, NamedTuple
 from dtsxpy.connections.databases.session import Session
 from dtsxpy.connections.kinds import DATABASE_KINDS
 from dtsxpy.connections.resolved import ResolvedConnection
-from dtsxpy.errors import DtsError, Unsupported
+from dtsxpy.errors import DtsError, PackageError, Unsupported
 from dtsxpy.model.settings import Settings
 from dtsxpy.runtime import raising
 from dtsxpy.runtime.nodes import Node
 from dtsxpy.values.tables import TableColumn
-from dtsxpy.values.types import DataType, Value
+from dtsxpy.values.types import OBJECT, DataType, Value
 
 
 class Setup:
@@ -109,14 +109,18 @@ class Task(ABC):
 
 
 class Item(NamedTuple):
-    """One pass of a Foreach loop. Index -1 maps `whole` if there is one, else the first value.
-
-    An index counts only in a collection, so every index maps an item that `is_single`.
-    """
+    """One pass of a Foreach loop: a single value, or a collection of `values`, which has a `whole`."""
 
     values: Sequence[tuple[Value, DataType]]
     whole: object = None
-    is_single: bool = False
+
+    def at(self, index: int) -> tuple[Value, DataType]:
+        """-1 is the whole. SSIS uses an index only in a collection, so every index gives a single value."""
+        if self.whole is None and (len(self.values) == 1 or index < 0):
+            index = 0
+        if index >= len(self.values):
+            raise PackageError(f"It takes index {index}, and the item has {len(self.values)} value(s).")
+        return self.values[index] if index >= 0 else (self.whole, OBJECT)
 
 
 class ItemSource(ABC):

@@ -9,12 +9,12 @@ from dtsxpy.connections.resolved import ResolvedConnection
 from dtsxpy.errors import DatabaseError, PackageError
 from dtsxpy.runtime.task import Context, Setup, Task
 from dtsxpy.tasks.operands import TextOperand
-from dtsxpy.tasks.sql_parameters import Bindings, Statement, style_of
+from dtsxpy.tasks.sql_bindings import QUERY_FAILED, style_of
+from dtsxpy.tasks.sql_parameters import Bindings, Statement
 from dtsxpy.tasks.sql_results import Results
 from dtsxpy.tsql.batches import split_batches
 
 _SOURCE_TYPES = {1: "DirectInput", 2: "FileConnection", 3: "Variable"}
-_QUERY_FAILED = 0xC002F210
 _SHOWN_LENGTH = 60
 
 
@@ -41,7 +41,7 @@ class ExecuteSqlTask(Task):
     def run(self, context: Context) -> int:
         script = self.source.text(context)
         if not script.strip():
-            raise PackageError("The SQL statement is empty.", code=_QUERY_FAILED)
+            raise PackageError("The SQL statement is empty.", code=QUERY_FAILED)
         context.run.secrets.learn_literals(script)
         connection = context.connection(self.connection)
         statements = self.bindings.statements(list(split_batches(script)), connection)
@@ -70,7 +70,7 @@ class ExecuteSqlTask(Task):
         except DatabaseError as error:
             place = f"connection '{connection.name}'" + f", batch at line {statement.batch.first_line}" * several
             error.message = f'{_failure(context.run.secrets.mask(statement.batch.text))} "{error.message}" ({place}).'
-            error.code, error.component = _QUERY_FAILED, "Execute SQL Task"
+            error.code, error.component = QUERY_FAILED, "Execute SQL Task"
             raise
         for message in outcome.messages:
             context.log("ExecuteSQLExecutingQuery", message)

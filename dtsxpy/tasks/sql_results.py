@@ -1,28 +1,16 @@
 """Stores Execute SQL's result sets in variables."""
 
 from collections.abc import Sequence
-from enum import Enum, auto
 
 from dtsxpy.errors import PackageError
 from dtsxpy.runtime.task import Setup
 from dtsxpy.runtime.variables import Variable
+from dtsxpy.tasks.sql_bindings import Style
 from dtsxpy.values.tables import Table, position_of
 from dtsxpy.values.types import DT, I4, NUMBERS, OBJECT, STRINGS, WSTR, DataType, Value
 
 _KINDS = {1: "ResultSetType_None", 2: "ResultSetType_SingleRow", 3: "ResultSetType_Rowset", 4: "ResultSetType_XML"}
 _NOT_ASSIGNED = 0xC002F309
-
-
-class Style(Enum):
-    OLE_DB = auto()
-    ODBC = auto()
-    ADO = auto()
-    DOT_NET = auto()
-    DOT_NET_POSITIONAL = auto()
-
-    @property
-    def is_dot_net(self) -> bool:
-        return self in (Style.DOT_NET, Style.DOT_NET_POSITIONAL)
 
 
 def store(variable: Variable, value: Value, type: DataType) -> None:

@@ -157,3 +157,31 @@ def test_a_verbose_run_says_where_each_value_came_from(package, run, tmp_path):
         "\\Package.Variables[User::V].Value = configured\n"
         "   From: the configuration file C:\\Data\\a.dtsConfig, which overrides /Set",
     ]
+
+
+@pytest.fixture
+def reading(package, run):
+    """A flow that writes the result of its source's query."""
+    run.sql("CREATE TABLE t (n int)")
+    flow = package.data_flow()
+    flow.from_query(package.oledb(), "SELECT 1 AS n", {"n": "i4"}, name="Source").to_table(package.oledb("Out"), "t")
+
+
+def test_set_reaches_a_component_in_any_letter_case(package, run, reading):
+    run(package, overrides=[SetProperty(r"\Package\Flow.Properties[[source].[sqlcommand]]", "SELECT 2 AS n")])
+    assert run.sql("SELECT n FROM t") == [(2,)]
+
+
+@pytest.mark.parametrize("path", [r"\Flow.Properties[[Sorce].[SqlCommand]]", ".Properties[[Source].[SqlCommand]]"])
+def test_set_on_a_component_that_is_not_there(package, run, reading, path):
+    with pytest.raises(UsageError, match="has nothing at the path"):
+        run(package, overrides=[SetProperty(rf"\Package{path}", "SELECT 2 AS n")])
+
+
+def test_set_changes_a_variables_flags(package, run):
+    package.variable("Heard", "wstr", ReadOnly="True")
+    package.expression_task("Change", '@V = "new"')
+    package.handler("OnVariableValueChanged").expression_task("Hear", "@Heard = @V")
+    flags = {"V].Properties[RaiseChangedEvent": "-1", "Heard].Properties[ReadOnly": "0"}
+    overrides = [SetProperty(rf"\Package.Variables[{name}]", text) for name, text in flags.items()]
+    assert run(package, overrides=overrides)["Heard"] == "new"

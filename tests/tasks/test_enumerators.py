@@ -65,11 +65,35 @@ def test_a_list_in_a_variable(package, run):
     assert loop.seen == ["a", "2"]
 
 
+def test_every_index_gives_a_single_value(package, run):
+    package.variable("List", "object")
+    loop = looping(package, "FromVar", "FEEFVE", (-1, 0, 2), VariableName="User::List")
+    probe(package, "Fill", lambda context: context.scope.variable("List").assign(["a", 2], OBJECT)).then(loop)
+    run(package)
+    assert loop.seen == ["a|a|a", "2|2|2"]
+
+
+@pytest.mark.parametrize("element", [["a"], object()], ids=["array", "what only a script can read"])
+def test_a_collection_of_one_is_no_single_value(package, run, element):
+    package.variable("List", "object")
+    loop = looping(package, "FromVar", "FEEFVE", (1,), VariableName="User::List")
+    probe(package, "Fill", lambda context: context.scope.variable("List").assign([element], OBJECT)).then(loop)
+    assert "It takes index 1, and the item has 1 value" in run(package, fails=True).errors
+
+
+@pytest.mark.parametrize(("index", "seen"), [(-1, ["a"]), (1, [])])
+def test_nor_is_an_item_of_one_column(package, run, index, seen):
+    loop = looping(package, "Item", "FEIEItems", (index,))
+    add(add(loop.settings, "FEIEItem"), "FEIEItemValue", Type=8, Value="a")
+    run(package, fails=not seen)
+    assert loop.seen == seen
+
+
 @pytest.mark.parametrize(
     ("form", "xpath", "indexes", "seen"),
     [
         ("NodeText", "/o/a", (0,), ["pq", "r"]),
-        ("NodeText", "o/a/@id", (0,), ["1", "2"]),
+        ("NodeText", "o/a/@id", (0, 1), ["1|1", "2|2"]),
         ("Node", "//a[2]/b", (0,), ['<b xmlns:x="urn:x">r</b>']),
         ("ElementCollection", "/o/a", (0, 2), ["1|q", "2|"]),
     ],

@@ -22,8 +22,8 @@ def items_for(source: ItemSource, context: Context, count: int, ledger: Ledger) 
     mapped = {index: context.scope.variable(name) for name, index in context.node.definition.enumerator.mappings}
     if is_built_in(source) and isinstance(source, FileEnumerator):
         ledger.act(context.node, f"would list {ntpath.join(source.directory, source.mask)}")
-        names = (_file(source, mapped.get(0), number) for number in range(1, count + 1))
-        return (Item([(name, WSTR)], is_single=True) for name in names)
+        names = (_file(source, next(iter(mapped.values()), None), number) for number in range(1, count + 1))
+        return (Item([(name, WSTR)]) for name in names)
     if _holds_items(source) and (items := [each for _, each in zip(range(count), source.items(context), strict=False)]):
         return iter(items)
     ledger.note(context.node, "Its items were generated.")

@@ -40,4 +40,4 @@ class FileEnumerator(ItemSource):
                 name = "\\".join((directory.rstrip("\\/"), *parts))
             else:
                 name = parts[-1] if self.retrieval == "NameAndExtension" else ntpath.splitext(parts[-1])[0]
-            yield Item([(name, WSTR)], is_single=True)
+            yield Item([(name, WSTR)])

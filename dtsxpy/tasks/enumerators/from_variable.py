@@ -7,6 +7,7 @@ from dtsxpy.runtime.task import Context, Item, ItemSource, Setup
 from dtsxpy.tasks.enumerators.ado import items_of
 from dtsxpy.values.native import typed
 from dtsxpy.values.tables import Table
+from dtsxpy.values.types import OBJECT
 
 
 class FromVariableEnumerator(ItemSource):
@@ -28,4 +29,6 @@ class FromVariableEnumerator(ItemSource):
 def _item(element: object) -> Item:
     if isinstance(element, list | tuple):
         return Item(list(map(typed, element)), element)
-    return Item([typed(element)])
+    value, type = typed(element)
+    # An object that only a script can read, such as a DataRow, may well be a collection.
+    return Item([(value, type)], element if type == OBJECT and not isinstance(element, Table) else None)

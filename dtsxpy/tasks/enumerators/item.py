@@ -21,7 +21,9 @@ class ItemEnumerator(ItemSource):
         self.rows = [list(map(_cell, row.named("FEIEItemValue"))) for row in rows]
 
     def items(self, context: Context) -> Iterator[Item]:
-        return (Item(row, [to_native(*cell) for cell in row] if len(row) > 1 else None) for row in self.rows)
+        for row in self.rows:
+            natives = [to_native(*cell) for cell in row]
+            yield Item(row, natives[0] if len(row) == 1 else natives)
 
 
 def _cell(part: Part) -> tuple[Value, DataType]:

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from dtsxpy.connections.databases.session import Session
+from dtsxpy.connections.databases.sql_text import bracketed
 from dtsxpy.errors import PackageError, Unsupported
 from dtsxpy.runtime.task import Setup
-from dtsxpy.tasks.maintenance.base import COMMON, ServerTask, literal, quoted
+from dtsxpy.tasks.maintenance.base import COMMON, ServerTask, literal
 
 _ALGORITHMS = {0: "AES_128", 1: "AES_192", 2: "AES_256", 3: "TRIPLE_DES_3KEY"}
 _FLAGS = {"CopyOnlyBackup": "COPY_ONLY", "Checksum": "CHECKSUM", "ContinueOnError": "CONTINUE_AFTER_ERROR"}
@@ -52,7 +53,8 @@ class BackupTask(ServerTask):
         if settings.flag("IsBackupEncrypted"):
             algorithm = settings.choice("BackupEncryptionAlgorithm", _ALGORITHMS, "AES_128")
             kind = settings.choice("BackupEncryptorType", {0: "CERTIFICATE", 1: "ASYMMETRIC KEY"}, "CERTIFICATE")
-            yield f"ENCRYPTION(ALGORITHM = {algorithm}, SERVER {kind} = {quoted(settings.text('BackupEncryptorName'))})"
+            encryptor = bracketed(settings.text("BackupEncryptorName"))
+            yield f"ENCRYPTION(ALGORITHM = {algorithm}, SERVER {kind} = {encryptor})"
 
     def statements(self, session: Session, now: datetime) -> Iterator[str]:
         settings = self.settings
@@ -75,7 +77,9 @@ class BackupTask(ServerTask):
                 raise PackageError("The backup has no destination file.")
             disks = ", ".join(f"DISK = {literal(each)}" for each in files)
             options = ", ".join([*self.options, f"NAME = {literal(name)}"])
-            steps.append(f"BACKUP {'LOG' if self.is_log else 'DATABASE'} {quoted(database)} TO {disks} WITH {options}")
+            steps.append(
+                f"BACKUP {'LOG' if self.is_log else 'DATABASE'} {bracketed(database)} TO {disks} WITH {options}"
+            )
             if settings.flag("BackupVerifyIntegrity"):
                 steps += [
                     "DECLARE @set int = (SELECT TOP (1) position FROM msdb.dbo.backupset "

@@ -14,6 +14,7 @@ from dtsxpy.model.settings import Settings
 from dtsxpy.runtime.options import RunOptions
 from dtsxpy.runtime.task import Context, Setup, Task
 from dtsxpy.tasks.execute_sql import ExecuteSqlTask
+from dtsxpy.tasks.sql_bindings import QUERY_FAILED
 from dtsxpy.values.types import Value
 
 # These tasks derive from Execute SQL, and the older formats store its properties on all of them.
@@ -25,10 +26,6 @@ AGE = frozenset({"OlderThanTimeUnits", "OlderThanTimeUnitType"})
 _SELECTIONS = {0: "None", 1: "All", 2: "System", 3: "User", 4: "Specific"}
 _UNITS = {0: "Day", 1: "Week", 2: "Month", 3: "Year", 4: "Minute", 5: "Hour"}
 _SYSTEM_DATABASES = ("master", "model", "msdb")
-
-
-def quoted(name: str) -> str:
-    return "[" + name.replace("]", "]]") + "]"
 
 
 def literal(text: str) -> str:
@@ -87,7 +84,7 @@ class ServerTask(Task):
                     session.execute(statement, (), self.settings.integer("TimeOut"))
                 except DatabaseError as error:
                     context.run.check_cancelled()
-                    error.message, error.code = f'Executing "{statement}" failed: {error.message}', 0xC002F210
+                    error.message, error.code = f'Executing "{statement}" failed: {error.message}', QUERY_FAILED
                     context.report(error)
 
     def listed(self, part: str, name: str) -> list[str]:

@@ -5,9 +5,10 @@ from datetime import datetime
 from typing import NamedTuple
 
 from dtsxpy.connections.databases.session import Session
+from dtsxpy.connections.databases.sql_text import bracketed
 from dtsxpy.errors import Unsupported
 from dtsxpy.runtime.task import Setup
-from dtsxpy.tasks.maintenance.base import COMMON, ServerTask, literal, quoted, rows_of
+from dtsxpy.tasks.maintenance.base import COMMON, ServerTask, literal, rows_of
 
 _PARALLELISM = frozenset({"MaximumDegreeOfParallelismUsed", "MaximumDegreeOfParallelism"})
 _OBJECTS = frozenset({"TableSelectionType", "ObjectType"})
@@ -85,7 +86,7 @@ class _TableTask(ServerTask):
 
     def indexes(self, session: Session) -> Iterator[_Index]:
         for database in self.databases(session, "is_read_only = 0"):
-            catalog = f"{quoted(database)}.sys"
+            catalog = f"{bracketed(database)}.sys"
             old_blobs = f"SELECT 1 FROM {catalog}.columns WHERE object_id = o.object_id AND {_OLD_BLOBS}"
             query = (
                 f"SELECT s.name, o.name, i.name, CASE WHEN i.type = 2 OR (i.type = 1 AND NOT EXISTS ({old_blobs})) "
@@ -98,7 +99,7 @@ class _TableTask(ServerTask):
             for schema, table, name, online, locks in rows_of(session, f"{query} ORDER BY s.name, o.name, i.index_id"):
                 if not self.tables or f"{schema}.{table}".lower() in self.tables:
                     yield _Index(
-                        ".".join(map(quoted, (database, schema, table))), name or "", bool(online), bool(locks)
+                        ".".join(map(bracketed, (database, schema, table))), name or "", bool(online), bool(locks)
                     )
 
 
@@ -116,7 +117,7 @@ class RebuildIndexTask(_TableTask):
             if index.name and (index.can_be_online or not (flag("KeepOnline") and flag("SkipUnsupported"))):
                 online = "ON" if flag("KeepOnline") and index.can_be_online else "OFF"
                 chosen = ", ".join([*options, f"ONLINE = {online}"])
-                yield f"ALTER INDEX {quoted(index.name)} ON {index.table} REBUILD WITH ({chosen})"
+                yield f"ALTER INDEX {bracketed(index.name)} ON {index.table} REBUILD WITH ({chosen})"
 
 
 class ReorganizeIndexTask(_TableTask):
@@ -126,7 +127,7 @@ class ReorganizeIndexTask(_TableTask):
         option = f"LOB_COMPACTION = {'ON' if self.settings.flag('CompactLargeObjects', True) else 'OFF'}"
         for index in self.indexes(session):
             if index.name and index.has_page_locks:
-                yield f"ALTER INDEX {quoted(index.name)} ON {index.table} REORGANIZE WITH ({option})"
+                yield f"ALTER INDEX {bracketed(index.name)} ON {index.table} REORGANIZE WITH ({option})"
 
 
 class UpdateStatisticsTask(_TableTask):

@@ -7,6 +7,7 @@ import polars as pl
 
 from dtsxpy.connections import strings
 from dtsxpy.connections.databases.session import Session
+from dtsxpy.connections.databases.sql_text import bracketed
 from dtsxpy.connections.resolved import ResolvedConnection
 from dtsxpy.errors import PackageError
 from dtsxpy.tasks.profiling.measures import Counts
@@ -42,10 +43,6 @@ _SQL_TYPES = {
 _NOT_APPLICABLE = 255
 
 
-def _quoted(name: str) -> str:
-    return "[" + name.replace("]", "]]") + "]"
-
-
 class ProfiledTable:
     """Rows stream through, so memory holds only the distinct values of one profile's columns."""
 
@@ -59,7 +56,7 @@ class ProfiledTable:
         go_on: Callable[[], None],
     ) -> None:
         self.session, self.timeout, self.go_on = session, timeout, go_on
-        self.sql_name = ".".join(map(_quoted, filter(None, (schema, name))))
+        self.sql_name = ".".join(map(bracketed, filter(None, (schema, name))))
         self.columns = session.columns_of(self.sql_name)
         keywords = strings.keywords(connection.connection_string)
         count = next(session.read(f"SELECT COUNT_BIG(*) FROM {self.sql_name}", (), timeout).collect().rows())[0]
@@ -78,7 +75,7 @@ class ProfiledTable:
         return self.columns[position]
 
     def counts(self, columns: Sequence[TableColumn]) -> Counts:
-        query = f"SELECT {', '.join(_quoted(each.name) for each in columns)} FROM {self.sql_name}"
+        query = f"SELECT {', '.join(bracketed(each.name) for each in columns)} FROM {self.sql_name}"
         stream = self.session.read(query, (), self.timeout)
         counts: Counts = Counter()
         for frame in stream.frames:
