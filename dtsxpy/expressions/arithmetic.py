@@ -10,10 +10,10 @@ import polars as pl
 from dtsxpy.expressions.promotion import mismatch, number_type
 from dtsxpy.expressions.typed import Call, Term, converted
 from dtsxpy.values.casts import EXACT, fit_number
-from dtsxpy.values.column_casts import rescaled
 from dtsxpy.values.columns import Checked, choose, divide_toward_zero, dtype_of, magnitude, mend, units_of, wide
 from dtsxpy.values.faults import Fault, ValueFault
 from dtsxpy.values.locales import Locale
+from dtsxpy.values.number_columns import rescaled
 from dtsxpy.values.types import FLOATS, INTEGERS, DataType, Value
 
 _PLAIN: dict[str, Callable[[Value, Value], Value]] = {

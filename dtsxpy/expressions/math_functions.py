@@ -8,9 +8,9 @@ from functools import partial
 import polars as pl
 
 from dtsxpy.values.casts import EXACT, fit_number
-from dtsxpy.values.column_casts import rescaled
 from dtsxpy.values.columns import Checked, choose, mend, units_of, wide
 from dtsxpy.values.faults import Fault, ValueFault
+from dtsxpy.values.number_columns import rescaled
 from dtsxpy.values.types import DT, FLOATS, R8, SIGNED, UNSIGNED, DataType, Value
 
 _MOST_EXACT_POWER = 22

@@ -11,21 +11,19 @@ from dtsxpy.values.casts import converter, reports_lost_fraction
 from dtsxpy.values.columns import (
     Checked,
     by_value,
-    divide_toward_zero,
     dtype_of,
-    from_units,
     magnitude,
     mend,
     series_of,
     ticks_of,
     units_of,
     unless,
-    wide,
 )
 from dtsxpy.values.date_columns import as_ticks, day_text, local_text, parsed_moments, timestamp_text
 from dtsxpy.values.faults import Fault, ValueFault
 from dtsxpy.values.formatting import to_text
 from dtsxpy.values.locales import EN_US, Locale
+from dtsxpy.values.number_columns import decimal_text, decimals_of_doubles, parsed_numbers, rescaled
 from dtsxpy.values.types import (
     BINARIES,
     DATES,
@@ -39,12 +37,9 @@ from dtsxpy.values.types import (
     TEXTS,
     WSTR,
     DataType,
-    Value,
 )
 
 _EXACT = INTEGERS | DECIMALS
-_WIDEST_UNITS = 10**38 - 1
-_SURE_DECIMALS = 18
 _GUID = r"^\{?[0-9A-Fa-f]{8}(-[0-9A-Fa-f]{4}){3}-[0-9A-Fa-f]{12}\}?$"
 # In a loop over tiny files, a kernel costs more than converting these one by one.
 _FEW_VALUES = 4
@@ -107,7 +102,7 @@ def text_column(values: pl.Series, type: DataType, locale: Locale = EN_US) -> pl
     if kind in BINARIES:
         return values.bin.encode("hex").str.to_uppercase()
     if kind in DECIMALS:
-        return _decimal_text(values, type, locale)
+        return decimal_text(values, type, locale)
     if kind in (DT.DBTIMESTAMP, DT.DBTIMESTAMP2):
         return timestamp_text(values, type)
     if kind is DT.DATE and (text := local_text(values, locale)) is not None:
@@ -117,19 +112,6 @@ def text_column(values: pl.Series, type: DataType, locale: Locale = EN_US) -> pl
         whole = (values == values.floor()) & (values.abs() < 1e7)
         return mend(values.cast(pl.Int64, strict=False).cast(pl.String), ~whole, single, [values], WSTR).values
     return by_value(single, [values], WSTR).values
-
-
-def _decimal_text(values: pl.Series, type: DataType, locale: Locale) -> pl.Series:
-    text = values.cast(pl.String)
-    if not type.fraction_digits:
-        return text
-    if type.kind is not DT.NUMERIC:
-        text = text.str.strip_chars_end("0").str.strip_suffix(".")
-    else:
-        fractions = values.to_physical().is_between(wide(-(10**type.scale)), wide(10**type.scale), "none")
-        if len(rows := fractions.arg_true()):
-            text.scatter(rows, text.gather(rows).str.replace("0.", ".", literal=True))
-    return text if locale.decimal_mark == "." else text.str.replace(".", locale.decimal_mark, literal=True)
 
 
 def _kernel(
@@ -156,15 +138,10 @@ def _kernel(
     if have in FLOATS and want in INTEGERS:
         return values.cast(pl.Float64).round(0, "half_to_even").cast(dtype_of(target), strict=False)
     if have is DT.R8 and want in DECIMALS:
-        return _decimals_of_doubles(values, target)
+        return decimals_of_doubles(values, target)
     if have in DATES and want in DATES - {DT.DBTIMESTAMPOFFSET}:
         return _from_ticks(ticks_of(values, have), target)
     return None
-
-
-def _longest(lengths: pl.Series) -> int:
-    longest: Value = lengths.max()
-    return int(longest or 0)
 
 
 @cache
@@ -184,95 +161,22 @@ def _fitting_text(text: pl.Series, source: DataType, target: DataType) -> pl.Ser
         proven = source.kind in (DT.STR, DT.TEXT) and source.code_page == target.code_page
         if not (proven and code_pages.is_single_byte(target.code_page)) and (sizes != text.str.len_chars()).any():
             text = unless(text.str.contains(_outside_code_page(target.code_page)), text)
-    if target.kind not in STRINGS or not target.length or _longest(sizes) <= target.length:
+    if target.kind not in STRINGS or not target.length or magnitude(sizes) <= target.length:
         return text
     if not utf8:
         sizes = text.str.len_chars() + text.str.count_matches(r"[\x{10000}-\x{10ffff}]")
     return unless(sizes > target.length, text)
 
 
-def rescaled(units: pl.Series, scale: int, target: DataType) -> pl.Series | None:
-    """Exact numbers in another exact type, with NULL where they do not fit. None if Int128 might overflow."""
-    shift = target.fraction_digits - scale
-    if shift > 0:
-        if max(magnitude(units), 1) * 10**shift > _WIDEST_UNITS:
-            return None
-        units = units * wide(10**shift)
-    elif shift < 0 and target.kind in (DT.DECIMAL, DT.NUMERIC):
-        units = divide_toward_zero(units, wide(10**-shift))
-    elif shift < 0:
-        unit = wide(10**-shift)
-        floor = units // unit
-        excess = units - floor * unit - wide(10**-shift // 2)
-        units = floor + ((excess > 0) | ((excess == 0) & (floor % wide(2) == 1))).cast(pl.Int128)
-    lowest, highest = target.bounds
-    if lowest == 0 or magnitude(units) > highest:
-        units = unless((units < wide(lowest)) | (units > wide(highest)), units)
-    return from_units(units, target)
-
-
 def _parsed(text: pl.Series, target: DataType, locale: Locale, fast_parse: bool) -> pl.Series | None:
     kind = target.kind
     if kind in NUMBERS:
-        numbers = _parsed_numbers(text, target, locale)
-        if numbers is None or fast_parse or numbers.null_count() == text.null_count():
-            return numbers
-        grouped = _parsed_numbers(plain, target, locale) if (plain := _ungrouped(text, locale)) is not None else None
-        return numbers if grouped is None else numbers.fill_null(grouped)
+        return parsed_numbers(text, target, locale, fast_parse)
     if kind is DT.GUID:
         return unless(~text.str.contains(_GUID), "{" + text.str.strip_chars("{}").str.to_uppercase() + "}")
     if kind in DATES - {DT.DBTIMESTAMPOFFSET}:
         return _parsed_dates(text, target, locale, fast_parse)
     return None
-
-
-def _parsed_numbers(text: pl.Series, target: DataType, locale: Locale) -> pl.Series | None:
-    if target.kind in INTEGERS:
-        integers = text.cast(dtype_of(target), strict=False)
-        padded = integers.null_count() > text.null_count()
-        return text.str.strip_chars(" ").cast(dtype_of(target), strict=False) if padded else integers
-    if locale.decimal_mark != ".":
-        text = unless(text.str.contains(".", literal=True), text)
-        text = text.str.replace(locale.decimal_mark, ".", literal=True)
-    if target.kind in DECIMALS:
-        return _parsed_decimal(text, target)
-    floats = text.cast(pl.Float64, strict=False).cast(dtype_of(target))
-    return unless(~floats.is_finite(), floats)
-
-
-def _ungrouped(text: pl.Series, locale: Locale) -> pl.Series | None:
-    """Numbers such as `1,234.50` without their group marks, and NULL for the rest. None if there are none."""
-    group, mark = (pl.escape_regex(each) for each in (locale.group_mark, locale.decimal_mark))
-    is_grouped = text.str.contains(f"^-?[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+(?:{mark}[0-9]+)?$")
-    return unless(~is_grouped, text).str.replace_all(locale.group_mark, "", literal=True) if is_grouped.any() else None
-
-
-def _decimals_of_doubles(values: pl.Series, target: DataType) -> pl.Series | None:
-    """Windows keeps 15 significant digits. The shortest text of a double equals those if it has no more."""
-    text = values.cast(pl.String)
-    short = _parsed_decimal(unless(text.str.len_bytes() > 16, text), target)
-    if short is None or target.kind is DT.CY or short.null_count() == values.null_count():
-        return short
-    # Away from a whole number of units, neither that rounding nor the error of scaling changes what a cut leaves.
-    units = values * 10.0**target.scale
-    units = unless(((units - units.round()).abs() < 0.001) | ~(units.abs() < 1e11), units)
-    cut = rescaled(units.cast(pl.Int128), target.scale, target)
-    return short if cut is None else short.fill_null(cut)
-
-
-def _parsed_decimal(text: pl.Series, target: DataType) -> pl.Series | None:
-    scale = target.fraction_digits
-    if 0 < scale <= 2 and _has_point_at(text, -scale - 1):
-        return text.cast(pl.Decimal(len(str(target.bounds[1] + 1)) - 1, scale), strict=False).cast(dtype_of(target))
-    # Polars rounds where SSIS cuts. Text this short, with no exponent, has nothing to round at this scale.
-    scale = min(max(_longest(text.str.len_bytes()), target.fraction_digits), _SURE_DECIMALS)
-    text = unless((text.str.len_bytes() > scale + 1) | text.str.contains_any(["e", "E"]), text)
-    return rescaled(units_of(text.cast(pl.Decimal(38, scale), strict=False)), scale, target)
-
-
-def _has_point_at(text: pl.Series, index: int) -> bool:
-    found = text.cast(pl.Binary).bin.get(index, null_on_oob=True)
-    return found.null_count() == text.null_count() and (found == ord(".")).all()
 
 
 def _parsed_dates(text: pl.Series, target: DataType, locale: Locale, fast_parse: bool) -> pl.Series | None:

@@ -1,5 +1,7 @@
 """What is written reads back unchanged, and neither the size of chunks nor the fast paths change a result."""
 
+from contextlib import suppress
+
 import polars as pl
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -11,8 +13,11 @@ from dtsxpy.files.flat.layout import Field, Layout
 from dtsxpy.files.flat.refusals import REFUSALS
 from dtsxpy.files.flat.rows import BadRow
 from dtsxpy.files.flat.writer import FlatFileWriter
+from dtsxpy.values.column_casts import convert_column
+from dtsxpy.values.columns import dtype_of
 from dtsxpy.values.locales import EN_US
 from dtsxpy.values.types import WSTR
+from tests.support.package_xml import data_type
 
 
 @st.composite
@@ -104,3 +109,14 @@ def test_a_file_too_wide_for_a_pattern_is_read():
     fields = tuple(Field("c", delimiter, 0, True) for delimiter in [","] * 1499 + ["\n"])
     rows = DelimitedSplitter(Layout(fields=fields, qualifier='"'), "\n", False, {}).split(b'"a",5"' + b"," * 1498, True)
     assert rows.fields.rows() == [("a", '5"', *[""] * 1498)]
+
+
+@settings(max_examples=300)
+@given(st.lists(st.text('0129+-. \t"e_x٣', max_size=4), min_size=1, max_size=3), st.sampled_from(["i1", "ui1"]))
+def test_integers_that_polars_reads_are_those_that_their_text_converts_to(texts, type):
+    layout = Layout(fields=(Field("a", ",", 0, True), Field("b", "\r\n", 0, True)), qualifier='"')
+    data, type = "".join(f"{text},b\r\n" for text in texts).encode(), data_type(type)
+    with suppress(BadRow):
+        read = DelimitedSplitter(layout, "\n", True, {0: dtype_of(type)}).split(data, True).fields["0"]
+        as_text = DelimitedSplitter(layout, "\n", True, {}).split(data, True).fields["0"]
+        assert read.to_list() in (as_text.to_list(), convert_column(as_text, WSTR, type).values.to_list())
