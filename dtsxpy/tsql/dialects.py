@@ -201,6 +201,10 @@ class Dialect(ABC):
         """A scalar subquery, which may have several rows in a branch that is not taken."""
         return f"(SELECT {column} FROM {table})"
 
+    def unless_ascii(self, text: str, general: str, shortcut: str) -> str:
+        """`shortcut` gives the same as `general` where the text is ASCII."""
+        return general
+
     def substring(self, text: str, start: str, length: str) -> str:
         """A start before 1 counts toward the length."""
         return f"substr({text}, {start}, {length})"
@@ -312,6 +316,10 @@ class DuckDb(Dialect):
         return self.named(
             found, f"q{len(found)}", lambda v: f"CASE WHEN {v}['rows'] > 1 THEN {failure} ELSE {v}['value'] END"
         )
+
+    def unless_ascii(self, text: str, general: str, shortcut: str) -> str:
+        is_column = re.fullmatch(r'[\w."]+', text)
+        return f"CASE WHEN strlen({text}) = length({text}) THEN {shortcut} ELSE {general} END" if is_column else general
 
     def substring(self, text: str, start: str, length: str) -> str:
         # DuckDB's own counts a negative start from the end.

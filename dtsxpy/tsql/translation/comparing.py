@@ -36,10 +36,10 @@ def folded(dialect: Dialect, text: str, type: SqlType) -> str:
 def key(dialect: Dialect, value: Typed) -> str:
     """Equal for values that compare equal."""
     if value.type.family == "text":
-        text = folded(dialect, f"rtrim({value.sql}, ' ')", value.type)
+        text = expanded = folded(dialect, f"rtrim({value.sql}, ' ')", value.type)
         for one, two in value.type.ligatures.items():
-            text = f"replace({text}, '{one}', '{two}')"
-        return text
+            expanded = f"replace({expanded}, '{one}', '{two}')"
+        return text if expanded == text else dialect.unless_ascii(value.sql, expanded, text)
     if value.type.family == "binary":  # The shorter of two values is padded with zeros.
         return f"rtrim({dialect.to_hex(value.sql)}, '0')"
     return moments.instant(dialect, value) if value.type.name == "datetimeoffset" else value.sql
