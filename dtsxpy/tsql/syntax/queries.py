@@ -27,6 +27,9 @@ _Sets = list[tuple[n.Expression, ...]]
 
 
 class QueryParser(ExpressionParser):
+    # The grouping sets that the CUBEs and ROLLUPs of the GROUP BY being read have made.
+    _expansions = 0
+
     creates_tables = False
 
     def common_tables(self) -> tuple[n.CommonTable, ...]:
@@ -144,10 +147,12 @@ class QueryParser(ExpressionParser):
     def _group_by(self) -> tuple[tuple[n.Expression, ...], tuple[tuple[int, ...], ...] | None]:
         if self.at("ALL"):
             raise self.refuse("GROUP BY ALL")
+        self._expansions = 0
         elements = self.listed(self._grouping_element)
         sets: _Sets = [()]
         for element in elements:
-            sets = self._limited([left + right for left, right in product(sets, element)])
+            self._limit_sets(len(sets) * len(element))
+            sets = [left + right for left, right in product(sets, element)]
         if self.at("WITH", "ROLLUP") or self.at("WITH", "CUBE"):
             self.next()
             sets = self._expanded(self.next().key, [(each,) for each in sets[0]])
@@ -158,10 +163,9 @@ class QueryParser(ExpressionParser):
         places = {spelling: place for place, spelling in enumerate(group)}
         return tuple(group.values()), tuple(tuple(places[repr(each)] for each in members) for members in sets)
 
-    def _limited(self, sets: _Sets) -> _Sets:
-        if len(sets) > _MAX_GROUPING_SETS:
+    def _limit_sets(self, count: int) -> None:
+        if count > _MAX_GROUPING_SETS:
             raise self.refuse(f"more than {_MAX_GROUPING_SETS} grouping sets")
-        return sets
 
     def _grouping_element(self) -> _Sets:
         if self.take("GROUPING", "SETS"):
@@ -182,10 +186,10 @@ class QueryParser(ExpressionParser):
 
     def _expanded(self, kind: str, units: _Sets) -> _Sets:
         sizes = range(len(units), -1, -1)
+        self._expansions += len(sizes) if kind == "ROLLUP" else 2 ** len(units)
+        self._limit_sets(self._expansions)
         if kind == "ROLLUP":
             return [sum(units[:size], ()) for size in sizes]
-        if 2 ** len(units) > _MAX_GROUPING_SETS:
-            raise self.refuse(f"more than {_MAX_GROUPING_SETS} grouping sets")
         return [sum(chosen, ()) for size in sizes for chosen in combinations(units, size)]
 
     def from_clause(self) -> n.Source | None:

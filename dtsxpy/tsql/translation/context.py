@@ -172,6 +172,11 @@ class BoundTable(NamedTuple):
         ) and (not qualifier or bool(self.name.name))
 
 
+def _limit_length(characters: int) -> None:
+    if characters > _MAX_TRANSLATED:
+        raise Refusal(f"a statement that expands to more than {_MAX_TRANSLATED:,} characters")
+
+
 class Plan:
     """A statement's SQL has slots, for values and scratch tables that are only known when it runs."""
 
@@ -184,12 +189,18 @@ class Plan:
         self._slots: list[Callable[[], str]] = []
         self._filled: dict[str, str] = {}
         self._aliases = 0
+        self._expanded = 0
 
     def alias(self) -> str:
         self._aliases += 1
         if self._aliases > _MAX_TABLES:
             raise Refusal(f"a statement that expands to more than {_MAX_TABLES:,} tables")
         return f"s{self._aliases}"
+
+    def count_subquery(self, sql: str) -> None:
+        """Views that repeat each other must be stopped while they expand."""
+        self._expanded += len(sql)
+        _limit_length(self._expanded)
 
     def slot(self, fill: Callable[[], str]) -> str:
         self._slots.append(fill)
@@ -198,8 +209,7 @@ class Plan:
     def render(self, sql: str, afresh: bool = True) -> str:
         if afresh:
             self._filled = {}
-        if len(sql) > _MAX_TRANSLATED:
-            raise Refusal(f"a statement that expands to more than {_MAX_TRANSLATED:,} characters")
+        _limit_length(len(sql))
         return _SLOT.sub(self._fill, sql)
 
     def _fill(self, slot: re.Match[str]) -> str:

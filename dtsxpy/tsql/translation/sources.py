@@ -139,6 +139,7 @@ def _table(scope: Scope, source: n.Source, keep_rows: bool) -> BoundTable:
 
 
 def derived(scope: Scope, relation: Relation, alias: str, columns: Sequence[str]) -> BoundTable:
+    scope.plan.count_subquery(relation.sql)
     # A planner that merges levels copies an expression to each use of its column, and level upon level that explodes.
     if any(len(field.value.sql) > _WORTH_COMPUTING_ONCE for field in relation.fields):
         relation = relation._replace(sql=scope.dialect.unmerged.format(relation.sql))
