@@ -21,7 +21,8 @@ class History:
     """`last_item` is the number of the item that fails the loop, as far as is known. An earlier one may yet do so."""
 
     def __init__(self, loop: Node) -> None:
-        self.last_item = 0 if loop.has_failed else math.inf
+        # Its OnPreExecute handler may have failed. That stops a loop, and does not stop the call of a child.
+        self.last_item = 0 if loop.has_failed and not loop.definition.is_task else math.inf
         limit = loop.settings.integer("MaximumErrorCount", 1)
         self._errors_allowed = limit - loop.error_count - 1 if limit > 0 else math.inf
         self._errors: list[tuple[int, float]] = []

@@ -49,6 +49,18 @@ def test_a_failed_child_takes_the_failure_path(package, run, spread):
     assert (finished.errors, taken, finished.instance.root.error_count) == ("No rows.", ["failure"], 1)
 
 
+def test_a_child_still_runs_after_its_handler_has_failed(package, run, spread):
+    ran = []
+    task = call(package, package, child_that("A", ran.append), run.folder)
+    is_the_call = lambda context: context.scope.variable("System::SourceName").value == "Run A"  # noqa: E731
+    probe(
+        task.handler("OnPreExecute"), "Fail", lambda context: is_the_call(context) and context.report(DtsError("No."))
+    )
+    run(package, fails=True)
+    spread(package, spread=["Package"], fails=True)
+    assert len(ran) == 2
+
+
 def test_a_child_may_not_set_its_parents_variable(package, run, spread):
     package.variable("Total", "i4", 0)
     child = PackageXml("A")
