@@ -15,6 +15,9 @@ def describe_crash(error: BaseException, secrets: Secrets | None = None) -> str:
     frames = traceback.extract_tb(error.__traceback__)
     if isinstance(error, MemoryError):
         summary = "The process ran out of memory. Give it more, or run fewer tasks at once with /MaxConcurrent."
+    elif isinstance(error, UnicodeEncodeError) and "\udc80" <= error.object[error.start] <= "\udcff":
+        # Python keeps such bytes as half characters. They open the file, and cannot be data.
+        summary = "A file name, argument or environment variable is not UTF-8, and is used as text. Rename or mend it."
     else:
         ours = [each for each in frames if Path(each.filename).is_relative_to(_PACKAGE)]
         place = "".join(f" in {Path(each.filename).relative_to(_PACKAGE)}, line {each.lineno}" for each in ours[-1:])

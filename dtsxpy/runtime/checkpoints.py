@@ -121,12 +121,9 @@ class Checkpoint:
                 stored["variables"][key] = f"{value:f}" if variable.type.kind in DECIMALS else str(value)
             elif value != self._at_start[key] or (self.restarted and self._is_given(variable)):
                 stored["withheld"].append(key)
-        file = StagedFile(self.path)
-        try:
+        with StagedFile(self.path) as file:
             file.stream.write(json.dumps(stored, indent=1).encode())
             file.commit()
-        finally:
-            file.discard()
 
     def _is_given(self, variable: Variable) -> bool:
         given = self.instance.run.options.variables

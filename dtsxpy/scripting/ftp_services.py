@@ -55,12 +55,9 @@ class FtpServices:
         for path in self._matches(position, masks):
             target = operations.entry_named(folder, posixpath.basename(path))
             operations.check_replaceable(target, overwrite)
-            staged = StagedFile(target)
-            try:
+            with StagedFile(target) as staged:
                 self._server(position).receive(path, staged.stream, as_text)
                 staged.commit()
-            finally:
-                staged.discard()
 
     def ftp_send(self, position: int, paths: Sequence[str], remote: str, overwrite: bool, as_text: bool) -> None:
         server, folder = self._server(position), remote_path(remote)

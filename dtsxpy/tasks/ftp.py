@@ -107,12 +107,9 @@ class FtpTask(Task):
         def receive(path: str) -> None:
             target = operations.entry_named(folder, posixpath.basename(path))
             operations.check_replaceable(target, self.overwrite)
-            staged = StagedFile(target)
-            try:
+            with StagedFile(target) as staged:
                 server.receive(path, staged.stream, self.as_text)
                 staged.commit()
-            finally:
-                staged.discard()
 
         return self._for_each(context, _some(server.files(remote), remote), receive)
 

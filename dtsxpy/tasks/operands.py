@@ -109,11 +109,10 @@ class ResultPlace:
         path = context.file(self.reference)
         if path.exists() and not self.overwrite:
             raise ResourceError(f"{path} already exists.", fix="Remove it, or set OverwriteDestination.")
-        staged = StagedFile(path)
         try:
-            staged.stream.write(text.encode(encoding, "xmlcharrefreplace"))
-            staged.commit()
+            content = text.encode(encoding, "xmlcharrefreplace")
         except LookupError:
             raise PackageError(f"{path} cannot be written in the encoding {encoding}, which is not known.") from None
-        finally:
-            staged.discard()
+        with StagedFile(path) as staged, staged.writing() as stream:
+            stream.write(content)
+            staged.commit()

@@ -74,3 +74,16 @@ def test_output_that_cannot_be_written(tmp_path, saved, output, command, code):
 def test_a_scheduler_whose_locale_lacks_a_letter(tmp_path):
     job = Job(tmp_path, "eval", r'"\x4E2D"', env={"PYTHONIOENCODING": "latin-1"}).finish()
     assert (job.code, job.output) == (0, "\\u4e2d\n")
+
+
+def test_a_file_name_that_is_not_utf_8_cannot_be_data(package, tmp_path):
+    (tmp_path / os.fsdecode(b"caf\xe9.csv")).write_text("A\n1\n")
+    package.variable("File", "wstr", "")
+    package.variable("N", "i4", 0)
+    connection = package.flat_file("In", "", {"A": "i4"})
+    connection.express("ConnectionString", "@File")
+    flow = package.foreach_file("Each", str(tmp_path), "*.csv", "File").data_flow()
+    flow.from_file(connection).derive({"Name": ("wstr(900)", "@File")}).count("N")
+    job = Job(tmp_path, "exec", package.save(tmp_path / "P.dtsx")).finish()
+    assert job.code == 1
+    assert "is not UTF-8" in job.output
