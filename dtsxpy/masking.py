@@ -1,7 +1,7 @@
 """Keeps secrets out of everything that dtsxpy prints or stores."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
 from os.path import commonprefix
 from urllib import parse
@@ -25,10 +25,9 @@ _ASSIGNED_IN_STRING = (
 )
 _NO_PASSWORD = r"[-/]P(?:roject|ackage|arameter)\b|/P\w+/"  # dtexec's options, and a POSIX path
 # A pattern is tried only where its cue is in the lower-case text, which keeps megabytes of SQL and script cheap.
-_WORD_CUE = re.compile(
-    r"pass|pw|psw|secret|token|sig|cookie|kennwort|senha|contrase|пароль"
-    r"|(?:account|access|api|private|subscription)[-_ ]?key"
-)
+# Cues are plain words between bars, since Python finds each of them faster than it finds an alternation.
+_WORD_CUES = "pass|pw|psw|secret|token|sig|cookie|kennwort|senha|contrase|пароль|account|access|api|private|subscription"
+_SHORT_TEXT = 200
 _AFTER_WORD = (
     rf"""{_WORD}\\?["']\s*:\s*\\?["'](?P<secret>[^"'\\\r\n]+)""",  # JSON
     rf"{_WORD}>(?P<secret>[^<>\r\n]+)</",  # XML
@@ -52,12 +51,12 @@ _SHAPES = (
     ("sp_add", rf"\bsp_addlogin\s+N?{_QUOTED}\s*,\s*{_LITERAL}"),
     ("sp_add", rf"\bsp_addlinkedsrvlogin\s+(?:(?:N?{_QUOTED}|\w+)\s*,\s*){{4}}{_LITERAL}"),
     ("openrowset", rf"\bopenrowset\s*\([^;)]*;\s*N?{_QUOTED}\s*;\s*{_LITERAL}"),
-    (r"credential|authenticat|\.login", rf"(?:Credentials?|Authenticat\w+|\.Login)\s*\([^,;\r\n]*,\s*{_LITERAL}"),
+    ("credential|authenticat|.login", rf"(?:Credentials?|Authenticat\w+|\.Login)\s*\([^,;\r\n]*,\s*{_LITERAL}"),
     ("securestring", rf"ConvertTo-SecureString\s+(?:-String\s+)?{_LITERAL}"),
     ("private key", r"PRIVATE KEY-----(?P<secret>[^-]+)"),
-    (r"hooks\.slack", r"hooks\.slack\.com/services/(?P<secret>[\w/]+)"),
+    ("hooks.slack", r"hooks\.slack\.com/services/(?P<secret>[\w/]+)"),
     (
-        r"akia|aiza|ghp_|xox|sg\.|eyj",
+        "akia|aiza|ghp_|xox|sg.|eyj",
         r"(?-i:\b(?P<secret>AKIA[A-Z0-9]{16}|AIza[\w-]{35}|ghp_\w{30,}|xox[abp]-[\w-]{10,}"
         r"|SG\.[\w-]{20,}\.[\w-]{20,}|eyJ[\w-]{10,}\.[\w-]{10,}\.[\w-]+))",
     ),
@@ -96,16 +95,16 @@ def _assignment_in_code(text: str, start: int) -> re.Match[str] | None:
 @lru_cache(maxsize=16384)
 def _spans(text: str, code: bool) -> list[tuple[int, int]]:
     lowered = _folded(text)
-    if not _any_cue().search(lowered):
+    if len(text) < _SHORT_TEXT and not _any_cue().search(lowered):
         return []
-    cued = (cue.start() for cue in _WORD_CUE.finditer(lowered))
+    cued = (start for cue in _WORD_CUES.split("|") for start in _places(cue, lowered))
     words = [start for start in cued if _compiled(_WORD).match(text, start)]
     found = [_assignment_in_code(text, start) for start in words]
     found += (_compiled(pattern).match(text, start) for start in words for pattern in _AFTER_WORD)
     for pattern in _AROUND_WORD if words else ():
         found += _compiled(pattern).finditer(text)
-    for cue, pattern in _SHAPES:
-        if re.search(cue, lowered):
+    for cues, pattern in _SHAPES:
+        if any(map(lowered.__contains__, cues.split("|"))):
             found += _compiled(pattern).finditer(text)
     spans = [each.span("secret") for each in found if each and not _PLACEHOLDER.fullmatch(_bare(each["secret"]))]
     if words and not code:
@@ -115,7 +114,14 @@ def _spans(text: str, code: bool) -> list[tuple[int, int]]:
 
 @cache
 def _any_cue() -> re.Pattern[str]:
-    return re.compile("|".join((_WORD_CUE.pattern, *(cue for cue, _ in _SHAPES))))
+    cues = "|".join((_WORD_CUES, *(cues for cues, _ in _SHAPES))).split("|")
+    return re.compile("|".join(map(re.escape, cues)))
+
+
+def _places(word: str, text: str) -> Iterator[int]:
+    start = -1
+    while (start := text.find(word, start + 1)) >= 0:
+        yield start
 
 
 def _bare(secret: str) -> str:

@@ -1,5 +1,6 @@
 """What a package holds, and whether dtsxpy can run it."""
 
+import gc
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
@@ -82,6 +83,7 @@ def examine(found: Found, request: Request) -> tuple[Inspection, Secrets]:
     shown = filter(request.shows, inspection.findings)
     inspection.findings = sorted(shown, key=lambda each: (SEVERITIES.index(each.severity), each.line))
     hide_secrets(inspection, secrets)
+    gc.collect(0)  # A built package is full of cycles, which are cheapest to free while the processor has them cached.
     return inspection, secrets
 
 

@@ -12,6 +12,7 @@ from dtsxpy.values.types import DT, DataType
 
 _KINDS = {kind.name.lower(): kind for kind in DT} | {"datetime": DT.FILETIME}
 _DISPOSITIONS: dict[str | None, Disposition] = {None: Disposition.NOT_USED, **{each: each for each in Disposition}}
+_SHORTEST_CIPHERTEXT = 12  # One block in base64. Most properties are shorter, and need no closer look.
 _NO_PROPERTIES: MappingProxyType[str, str] = MappingProxyType({})
 # ADO.NET providers report no scale for a money column, and the designer records their stand-in for none.
 _NO_SCALE, _MONEY_SCALE = "255", 4
@@ -46,9 +47,14 @@ def _text(element: Element, escaped: bool) -> str:
     return unescape(element.text or "") if escaped else element.text or ""
 
 
+def _value(property: Element) -> str:
+    text = _text(property, property.get("state") == "escaped")
+    return "" if len(property) or (len(text) >= _SHORTEST_CIPHERTEXT and is_encrypted(property)) else text
+
+
 def _properties(owner: Element) -> dict[str, str]:
     return {
-        each.get("name", ""): "" if len(each) or is_encrypted(each) else _text(each, each.get("state") == "escaped")
+        each.get("name", ""): _value(each)
         for group in owner.iterchildren("properties")
         for each in group.iterchildren("property")
         if each.get("isArray") != "true"
