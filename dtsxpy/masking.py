@@ -26,7 +26,9 @@ _ASSIGNED_IN_STRING = (
 _NO_PASSWORD = r"[-/]P(?:roject|ackage|arameter)\b|/P\w+/"  # dtexec's options, and a POSIX path
 # A pattern is tried only where its cue is in the lower-case text, which keeps megabytes of SQL and script cheap.
 # Cues are plain words between bars, since Python finds each of them faster than it finds an alternation.
-_WORD_CUES = "pass|pw|psw|secret|token|sig|cookie|kennwort|senha|contrase|пароль|account|access|api|private|subscription"
+_WORD_CUES = (
+    "pass|pw|psw|secret|token|sig|cookie|kennwort|senha|contrase|пароль|account|access|api|private|subscription"
+)
 _SHORT_TEXT = 200
 _AFTER_WORD = (
     rf"""{_WORD}\\?["']\s*:\s*\\?["'](?P<secret>[^"'\\\r\n]+)""",  # JSON
