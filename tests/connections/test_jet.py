@@ -87,6 +87,9 @@ def test_expressions(session):
         "instr(name, 'O')": 2,
         "replace(name, 'B', '\\1')": "\\1o\\1",
         "val(' -1.5kg')": -1.5,
+        "val('1 2e2') + val('kg')": 1200,
+        "val(null)": None,
+        "format(#1/2/2020 03:04:05#, 'yyyymmddhhmmss')": "20200102030405",
         "isnumeric(code)": True,
     }
     (row,) = rows(session, f"select {', '.join(expected)} from [P$] where id = ?", Parameter(3, I4))
@@ -134,8 +137,9 @@ def test_an_update_fills_an_empty_cell_but_never_a_formula(tmp_path):
     assert read_sheet(book, "S") == [("=1+1", None), (None, "x")]
 
 
-def test_import_mode_is_read_only(book):
-    with session_on(book, imex="1") as session, pytest.raises(DatabaseError, match="read-only"):
+@pytest.mark.parametrize("options", [{"imex": "1"}, {"mode": "Read|Share Deny None"}])
+def test_a_connection_can_be_read_only(book, options):
+    with session_on(book, **options) as session, pytest.raises(DatabaseError, match="read-only"):
         session.execute("drop table [P$]")
 
 
@@ -164,6 +168,13 @@ def test_schema_ini(tmp_path):
     with session_on(tmp_path, "text") as session:
         assert rows(session, "select [Net sum], [Day] from [a#txt]") == [(1.5, datetime(2024, 1, 2))]
         assert rows(session, "select * from [b.txt]") == [("é", 12)]
+
+
+def test_a_date_picture_may_have_minutes_and_a_short_year(tmp_path):
+    (tmp_path / "a.txt").write_text("d\n02.01.55 03:04\n")
+    (tmp_path / "Schema.ini").write_text("[a.txt]\nDateTimeFormat=dd.mm.yy hh:mm\nCol1=d DateTime\n")
+    with session_on(tmp_path, "text") as session:
+        assert rows(session, "select d from [a.txt]") == [(datetime(1955, 1, 2, 3, 4),)]
 
 
 @pytest.mark.parametrize(

@@ -36,6 +36,8 @@ _CONVERSIONS = {
     (NUMBER, FLAG): "({0} <> 0)",
 }
 _WHOLE = "CAST(round_even(CAST({0} AS DOUBLE), 0) AS INTEGER)"
+# Val passes over blanks, even inside the number.
+_LEADING_NUMBER = r"regexp_extract(regexp_replace({0}, '\s', '', 'g'), '^[+-]?\d*\.?\d*([eE][+-]?\d+)?')"
 _KINDS = {"n": NUMBER, "i": NUMBER, "t": TEXT, "m": MOMENT, "f": FLAG, "*": ""}
 # By name and number of arguments: the kinds of those, the kind of the result, and the SQL. `*` is any kind.
 _FUNCTIONS = {
@@ -72,13 +74,7 @@ _FUNCTIONS = {
     "round": [("n", "n", "round_even(CAST({0} AS DOUBLE), 0)"), ("ni", "n", "round_even(CAST({0} AS DOUBLE), {1})")],
     "sum": [("n", "n", "sum({0})")],
     "ucase": [("t", "t", "upper({0})")],
-    "val": [
-        (
-            "t",
-            "n",
-            "CAST('0' || regexp_extract({0}, '^\\s*[+-]?(\\d*\\.?\\d*)', 1) AS DOUBLE) * if(ltrim({0}) ^@ '-', -1, 1)",
-        )
-    ],
+    "val": [("t", "n", f"coalesce(TRY_CAST({_LEADING_NUMBER} AS DOUBLE), if({{0}} IS NULL, NULL, 0))")],
     "weekday": [("m", "n", "(dayofweek({0}) + 1)")],
     **{name: [("t", "t", f"{name}({{0}}, ' ')")] for name in ("trim", "ltrim", "rtrim")},
     **{name: [("m", "n", f"{name}({{0}})")] for name in ("year", "month", "day", "hour", "minute", "second")},
@@ -139,12 +135,17 @@ def call(name: str, arguments: list[Sql]) -> Sql:
     raise Unsupported(f"The Jet function {name} is not supported with these arguments.")
 
 
+def with_minutes_as_n(picture: str) -> str:
+    """Right after the hour, `mm` is the minute and not the month."""
+    return re.sub(r"(?<=h)(\W*)(m+)", lambda found: found[1] + "n" * len(found[2]), picture)
+
+
 def _formatted(value: Sql, picture: str) -> str | None:
     if digits := re.fullmatch(r"(0+)(?:\.(0+))?", picture):
         number, scale = converted(value, NUMBER), len(digits[2] or "")
         rounded = f"round(abs(CAST({number} AS DOUBLE)), {scale})"
         return f"if({number} < 0, '-', '') || printf('%0{len(picture)}.{scale}f', {rounded})"
-    pieces = re.findall(r"y+|m+|d+|h+|n+|s+|.", picture.replace("hh:mm", "hh:nn"))
+    pieces = re.findall(r"y+|m+|d+|h+|n+|s+|.", with_minutes_as_n(picture))
     if pieces and all(each in _DATE_FIELDS or each in "-/.: " for each in pieces):
         return f"strftime({converted(value, MOMENT)}, '{''.join(_DATE_FIELDS.get(each, each) for each in pieces)}')"
     return None

@@ -113,10 +113,9 @@ class Sheets(Store):
 
     @contextmanager
     def _changing(self, first_sheet: str = "") -> Iterator[Workbook]:
-        if self.target.options.get("imex") == "1" or self.target.options.get("readonly", "").lower() in ("true", "1"):
-            raise DatabaseError(
-                f"The connection to {self.path} is read-only.", fix="Remove IMEX=1 and ReadOnly from it."
-            )
+        if self.target.is_read_only:
+            fix = "Remove IMEX=1, ReadOnly and Mode=Read from it."
+            raise DatabaseError(f"The connection to {self.path} is read-only.", fix=fix)
         with _CHANGING:
             book = Workbook(self.path) if self.path.exists() or not first_sheet else self._new_workbook(first_sheet)
             yield book

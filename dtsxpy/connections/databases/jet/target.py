@@ -26,6 +26,12 @@ class Target(NamedTuple):
     def has_header(self) -> bool:
         return self.options.get("hdr", "yes").lower() not in ("no", "false", "0")
 
+    @property
+    def is_read_only(self) -> bool:
+        imex, read_only, mode = (self.options.get(name, "").lower() for name in ("imex", "readonly", "mode"))
+        rights = {each.strip() for each in mode.split("|")} & {"read", "1", "write", "readwrite"}
+        return imex == "1" or read_only in ("true", "1") or rights in ({"read"}, {"1"})
+
     def check_writable(self) -> None:
         if self.kind != "workbook":
             what = "an Access database" if self.kind == "access" else "text files through Jet or ACE"

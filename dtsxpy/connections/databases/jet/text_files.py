@@ -14,6 +14,7 @@ from pathlib import Path
 import polars as pl
 
 from dtsxpy.connections.databases.jet import store
+from dtsxpy.connections.databases.jet.functions import with_minutes_as_n
 from dtsxpy.connections.databases.jet.store import NumberedRow, Store, column_names, filled
 from dtsxpy.connections.databases.jet.target import Target
 from dtsxpy.errors import DatabaseError, PackageError, Unsupported
@@ -142,8 +143,12 @@ def _cell(field: Cell, type: str, schema: dict[str, str], path: Path, line: int)
             # Swapped, so that a point is refused where it is not the decimal mark.
             return float(text.translate({ord("."): mark, ord(mark[0]): "."}))
         if text and picture and type in ("date", "datetime"):
-            format = re.sub("|".join(_DATE_FIELDS), lambda each: _DATE_FIELDS[each[0]], picture.lower())
-            return datetime.strptime(text, format)
-    except ValueError:
+            format = re.sub(
+                "|".join(_DATE_FIELDS), lambda each: _DATE_FIELDS[each[0]], with_minutes_as_n(picture.lower())
+            )
+            moment = datetime.strptime(text, format)
+            # Python's two-digit years run to 2068, and those of Windows to 2049.
+            return moment.replace(year=moment.year - 100) if "%y" in format and moment.year > 2049 else moment
+    except (ValueError, re.error):
         raise PackageError(f"{path}, line {line}: {shown(text)} is not in the form that Schema.ini gives.") from None
     return field or None
