@@ -14,6 +14,9 @@ from pathlib import Path
 import pytest
 
 _database_numbers = itertools.count(1)
+_SETTINGS = "-c listen_addresses=127.0.0.1 -c fsync=off -c shared_buffers=64MB"
+# It waits for its input to close, which happens even if the tests are killed.
+_CLEAN_UP = 'exec >/dev/null 2>&1; read -r line; "$0" stop --pgdata="$1/data" --mode=immediate; rm -rf "$1"'
 
 
 def _programs() -> Path:
@@ -35,24 +38,27 @@ def running_postgres() -> Iterator[str]:
     """The URL of a new server's `postgres` database."""
     # PostgreSQL refuses to run as root.
     user = "nobody" if os.geteuid() == 0 else None
-    programs, password, port = _programs(), secrets.token_hex(12), _free_port()
-    with tempfile.TemporaryDirectory(prefix="dtsxpy-postgres-") as folder:
+    programs, password, folder = _programs(), secrets.token_hex(12), tempfile.mkdtemp(prefix="dtsxpy-postgres-")
 
-        def call(program, *words):
-            done = subprocess.run([programs / program, *words], cwd=folder, user=user, capture_output=True, text=True)
-            assert done.returncode == 0, done.stdout + done.stderr
+    def call(program, *words):
+        done = subprocess.run([programs / program, *words], cwd=folder, user=user, capture_output=True, text=True)
+        return (done.stdout + done.stderr) * bool(done.returncode)
 
-        Path(folder, "password").write_text(password)
-        if user:
-            shutil.chown(folder, user)
+    Path(folder, "password").write_text(password)
+    if user:
+        shutil.chown(folder, user)
+    janitor = ["sh", "-c", _CLEAN_UP, programs / "pg_ctl", folder]
+    with subprocess.Popen(janitor, stdin=subprocess.PIPE, cwd="/", user=user, start_new_session=True):
         login = ["--username=tester", "--pwfile=password", "--auth=scram-sha-256"]
-        call("initdb", "--pgdata=data", "--encoding=UTF8", "--locale=C.UTF-8", "--no-sync", *login)
-        settings = f"-p {port} -k {folder} -c listen_addresses=127.0.0.1 -c fsync=off -c shared_buffers=64MB"
-        call("pg_ctl", "start", "--wait", "--pgdata=data", "--log=log", f"--options={settings}")
-        try:
-            yield f"postgresql://tester:{password}@127.0.0.1:{port}/postgres"
-        finally:
-            call("pg_ctl", "stop", "--pgdata=data", "--mode=immediate")
+        failure = call("initdb", "--pgdata=data", "--encoding=UTF8", "--locale=C.UTF-8", "--no-sync", *login)
+        assert not failure, failure
+        for _ in range(3):  # Another process may take the port first.
+            port = _free_port()
+            options = f"--options=-p {port} -k {folder} {_SETTINGS}"
+            if not (failure := call("pg_ctl", "start", "--timeout=600", "--pgdata=data", "--log=log", options)):
+                break
+        assert not failure, failure + Path(folder, "log").read_text()
+        yield f"postgresql://tester:{password}@127.0.0.1:{port}/postgres"
 
 
 def new_database(url: str) -> str:
