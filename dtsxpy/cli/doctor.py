@@ -35,7 +35,7 @@ def _embedded() -> str:
 
 
 def _sql_server() -> str:
-    from dtsxpy.connections.databases.sql_server.driver import best_of
+    from dtsxpy.connections.databases.sql_server.connecting import best_of
 
     try:
         return _library("mssql_python", "mssql-python", "mssql")

@@ -26,7 +26,6 @@ class _Branch:
     server: Hashable
     home: str
     names: list[str] = field(default_factory=list)
-    prepared: bool = False
     committed: bool = False
 
 
@@ -76,14 +75,14 @@ class Transaction:
         return self._branches[-1]
 
     def commit(self) -> None:
-        """Engines that cannot promise go first, so that one of them failing still undoes those that have promised."""
+        """All are asked first. Once one has committed, the others commit even if one of them fails."""
         for branch in self._branches if len(self._branches) > 1 else ():
             try:
-                branch.prepared = branch.shared.session.prepare()
+                branch.shared.session.prepare()
             except DtsError as error:
                 raise self._failure([(branch, error)]) from None
         failures: list[tuple[_Branch, DtsError]] = []
-        for branch in sorted(self._branches, key=lambda each: each.prepared):
+        for branch in self._branches:
             try:
                 branch.shared.session.commit()
                 branch.committed = True
@@ -105,12 +104,10 @@ class Transaction:
     def end(self) -> None:
         """Rolls back what is not committed."""
         self._sessions.transactions.discard(self)
-        decided = any(each.committed for each in self._branches)
         for branch in self._branches:
             shared, reusable = branch.shared, False
             with suppress(DtsError):
-                # Once another has committed, a prepared branch is left for the administrator to commit.
-                if not branch.committed and not (decided and branch.prepared):
+                if not branch.committed:
                     shared.session.rollback()
                 shared.enter(branch.home if shared.retained else "")
                 reusable = shared.retained

@@ -1,12 +1,15 @@
 """Connection strings. Expected keywords and defaults follow Microsoft's pages on each provider's connection string."""
 
+import sys
+
 import pytest
 
 from dtsxpy.connections import strings
 from dtsxpy.connections.databases.odbc_manager import odbc_string
 from dtsxpy.connections.databases.other.providers import arguments_of, provider_named
 from dtsxpy.connections.databases.routes import route_of
-from dtsxpy.connections.databases.sql_server.driver import best_of
+from dtsxpy.connections.databases.sql_server import mssql_driver, pyodbc_driver
+from dtsxpy.connections.databases.sql_server.connecting import best_of, connect
 from dtsxpy.connections.databases.sql_server.login import login_of
 from dtsxpy.connections.databases.sql_server.pyodbc_driver import driver_keywords
 from dtsxpy.errors import PackageError, ResourceError, Unsupported
@@ -88,6 +91,26 @@ def test_freetds_has_its_own_words():
 def test_the_newest_driver_is_chosen():
     assert best_of(["FreeTDS", DRIVER_18, DRIVER_17, "SQLite"]) == DRIVER_18
     assert best_of(["SQLite"]) == ""
+
+
+@pytest.mark.parametrize(
+    ("text", "has_unixodbc", "expected"),
+    [
+        ("Server=db", True, ("bundled", True)),
+        ("Server=db;Driver=FreeTDS", True, ("FreeTDS", False)),
+        ("Server=db;Authentication=Active Directory Default", True, "mssql-python"),
+        ("Server=db", False, "mssql-python"),
+    ],
+)
+def test_mssql_python_stands_alone_only_where_pyodbc_cannot_log_in(monkeypatch, text, has_unixodbc, expected):
+    monkeypatch.setattr("pyodbc.drivers", lambda: ["FreeTDS"])
+    monkeypatch.setattr(mssql_driver, "takes", lambda login: True)
+    monkeypatch.setattr(mssql_driver, "bundled_odbc_driver", lambda: "bundled")
+    monkeypatch.setattr(mssql_driver, "MssqlDriver", lambda login, server: "mssql-python")
+    monkeypatch.setattr(pyodbc_driver, "connect", lambda login, server, driver, second=None: (driver, bool(second)))
+    if not has_unixodbc:
+        monkeypatch.setitem(sys.modules, "pyodbc", None)
+    assert connect(login_of(resolved(text))) == expected
 
 
 def test_no_driver_says_what_to_install(open_connection, monkeypatch):

@@ -7,7 +7,7 @@ import pytest
 
 from dtsxpy.connections import strings
 from dtsxpy.connections.databases.session import LoadOptions, Parameter
-from dtsxpy.errors import DatabaseError
+from dtsxpy.errors import DatabaseError, Unsupported
 from dtsxpy.values.casts import convert
 from dtsxpy.values.column_casts import convert_as_driver
 from dtsxpy.values.types import WSTR
@@ -59,6 +59,33 @@ def test_nothing_runs_after_the_server_ends_a_transaction(session):
     with pytest.raises(DatabaseError, match="rolled"):
         session.commit()
     session.rollback()
+    assert session.values("SELECT COUNT(*) FROM dtsxpy_t") == [(0,)]
+
+
+def test_a_variant_is_read_as_text_by_the_companion_or_refused(connect):
+    values = ", ".join(f"(CAST({each} AS sql_variant))" for each in ("1", "N'é'", "NULL", "0x0A"))
+    sql, session = f"SELECT v FROM (VALUES {values}) AS t (v)", connect()
+    if session.driver.has_companion:
+        assert session.read_cells([], sql).collect().frame.rows() == [("1",), ("é",), (None,), ("0A",)]
+    with pytest.raises(Unsupported, match="sql_variant"):
+        session.execute(sql)
+
+
+@pytest.mark.parametrize("bad", [1, 10, 65, 100])
+def test_an_error_among_the_rows_of_a_source_is_raised(session, connect, bad):
+    session.execute("CREATE TABLE dtsxpy_t (n int)")
+    session.execute(f"INSERT INTO dtsxpy_t VALUES {', '.join(f'({n})' for n in range(1, 101))}")
+    with pytest.raises(DatabaseError, match=r"(?i)by zero"):
+        connect().read_cells([], f"SELECT 1 / (n - {bad}) AS x FROM dtsxpy_t").collect()
+
+
+@pytest.mark.parametrize("setting", ["NOCOUNT OFF", "NOCOUNT ON", "XACT_ABORT ON"])
+@pytest.mark.parametrize("place", [0, 1, 2])
+def test_an_error_in_any_row_of_an_array_leaves_none(session, setting, place):
+    session.execute(f"SET {setting}; CREATE TABLE dtsxpy_t (n int CHECK (n > 0))")
+    loader = session.loader("dtsxpy_t", session.columns_of("dtsxpy_t"), LoadOptions())
+    with pytest.raises(DatabaseError):
+        loader.write(pl.DataFrame({"0": pl.Series([1, 1, 1], dtype=pl.Int32).scatter(place, 0)}))
     assert session.values("SELECT COUNT(*) FROM dtsxpy_t") == [(0,)]
 
 

@@ -8,11 +8,11 @@ import pytest
 
 from dtsxpy.connections.databases.driver_errors import from_pyodbc
 from dtsxpy.connections.databases.session import Direction, LoadOptions, Parameter
-from dtsxpy.connections.databases.sql_server import pyodbc_driver
+from dtsxpy.connections.databases.sql_server import mssql_driver, pyodbc_driver
 from dtsxpy.connections.databases.sql_server.driver import Driver
 from dtsxpy.connections.databases.sql_server.session import SqlServerSession
 from dtsxpy.connections.databases.sql_server.types import bound
-from dtsxpy.errors import DatabaseError
+from dtsxpy.errors import DatabaseError, Unsupported
 from dtsxpy.values import temporal
 from dtsxpy.values.casts import convert
 from dtsxpy.values.columns import series_of
@@ -20,6 +20,13 @@ from dtsxpy.values.native import typed
 from dtsxpy.values.tables import TableColumn, TableStream
 from dtsxpy.values.types import I4, WSTR
 from tests.support.package_xml import data_type
+
+
+class Told:
+    """An answer that succeeds, with a message."""
+
+    def __init__(self, label, text):
+        self.messages = [(label, text)]
 
 
 class StandIn(Driver):
@@ -55,12 +62,15 @@ class StandIn(Driver):
         self.rows = self.pending.pop(0)
         if isinstance(self.rows, Exception):
             raise self.rows
+        self.messages, self.rows = (self.rows.messages, None) if isinstance(self.rows, Told) else ((), self.rows)
         self.description = self.rows is not None
         return True
 
     def result(self, cursor):
         name = "dtsxpy outputs" if not self.pending and "OUTPUT" in self.sent[-1][0] else ""
         columns = [TableColumn(name, typed(each)[1]) for each in (self.rows or [[""]])[0]]
+        if "sp_describe" in self.sent[-1][0]:
+            columns = [TableColumn("system_type_name", WSTR), TableColumn("scale", I4)]
         return TableStream(columns, iter([pl.DataFrame(self.rows, orient="row")]))
 
     def bulk_copy(self, table, rows, options):
@@ -80,7 +90,7 @@ def load(driver, table="T", value=1, retained=False):
     for _ in range(2):
         loader.write(series_of([value] * 300, columns[0].type, "0").to_frame())
     loader.finish()
-    return sum(sql.startswith("INSERT") for sql, _ in driver.sent)
+    return sum("INSERT INTO" in sql for sql, _ in driver.sent)
 
 
 def test_a_load_is_one_bulk_copy():
@@ -115,6 +125,62 @@ def test_a_late_error_among_inserts_rolls_them_back():
     with pytest.raises(DatabaseError, match="late"):
         load(driver, "#T")
     assert "ROLLBACK" in driver.sent[-1][0]
+
+
+@pytest.mark.parametrize("before", [[], [None]])
+def test_an_error_that_odbc_reports_as_a_success_rolls_the_inserts_back(before):
+    driver = StandIn(INSERT=[*before, Told("[23000] (2627)", "[Microsoft][SQL Server]Duplicate key.")])
+    with pytest.raises(DatabaseError, match=r"^Duplicate key") as raised:
+        load(driver, "#T")
+    assert (raised.value.number, raised.value.row_fault, "ROLLBACK" in driver.sent[-1][0]) == (2627, True, True)
+
+
+@pytest.mark.parametrize("label", ["[23000] (3604)", "[01000] (0)"])
+def test_an_ignored_duplicate_or_a_print_is_no_error(label):
+    driver = StandIn(INSERT=[Told(label, "Noted.")])
+    load(driver, "#T")
+    assert "COMMIT" in driver.sent[-1][0]
+
+
+def test_a_cancel_between_two_statements_stops_the_load():
+    session = SqlServerSession(driver := StandIn())
+    loader = session.loader("#T", session.columns_of("#T"), LoadOptions())
+    session.cancel()
+    with pytest.raises(DatabaseError, match="cancelled"):
+        loader.write(series_of([1, 2], I4, "0").to_frame())
+    assert not any("INSERT" in sql or "COMMIT" in sql for sql, _ in driver.sent)
+
+
+def test_an_array_of_wide_rows_is_kept_small():
+    driver, arguments = StandIn(), [bound(pl.Series(["x" * 300] * 100), WSTR)] * 100
+    SqlServerSession(driver).execute_many("INSERT", arguments, 0)
+    assert [len(rows) for _, rows in driver.sent] == [41, 41, 18]
+
+
+@pytest.mark.parametrize(
+    ("described", "earlier", "expected"),
+    [
+        ([("datetime2(6)", 6), ("decimal(9,7)", 7)], "", "companion"),
+        ([("int", 0), ("datetime2(7)", 7)], "", "own"),
+        ([("datetimeoffset", 6)], "", "own"),
+        (DatabaseError("The procedure uses a temporary table."), "", "own"),
+        ([("int", 0)], "BEGIN TRANSACTION", "own"),
+    ],
+)
+def test_the_companion_reads_only_what_it_reads_rightly(described, earlier, expected):
+    driver = StandIn(sp_describe=[described], Orders=[[("own",)]])
+    driver.has_companion, driver.companion = True, lambda: StandIn(Orders=[[("companion",)]])
+    session = SqlServerSession(driver)
+    if earlier:
+        session.execute(earlier)
+    assert session.read_cells([], "SELECT * FROM Orders").collect().frame.item() == expected
+
+
+def test_mssql_python_alone_refuses_a_seventh_digit_that_it_may_have_lost():
+    frame, columns = pl.DataFrame({"0": [None, 10]}), [TableColumn("At", data_type("dbTimeStamp2(7)"))]
+    mssql_driver._refuse_lost_digits(frame.head(1), columns, False)
+    with pytest.raises(Unsupported, match="'At' has seven digits"):
+        mssql_driver._refuse_lost_digits(frame, columns, False)
 
 
 def test_an_error_after_the_rows_of_a_query_is_raised():

@@ -75,7 +75,10 @@ def test_an_error_late_in_a_batch_is_raised(session, streams):
         ("decimal(38, 10)", "numeric(38,10)", Decimal("1234567890123456789012345678.0123456789")),
         ("varchar(5)", "str(5)", "é€ "),
         ("nvarchar(max)", "nText", "語" * 4001),
+        ("nvarchar(400)", "wstr(400)", "😀" * 126 + '\n\\.\n"'),
+        ("nvarchar(5)", "wstr(5)", ""),
         ("varbinary(3)", "bytes(3)", b"\0\xff\0"),
+        ("varbinary(3)", "bytes(3)", b""),
         ("uniqueidentifier", "guid", "{AAE1D04A-C237-4974-B4D5-935247737718}"),
         ("date", "dbDate", date(1, 1, 1)),
         ("datetime", "dbTimeStamp", datetime(1753, 1, 1, 1, 2, 3, 3000)),
@@ -130,6 +133,13 @@ def test_constraints_can_be_skipped_for_the_load_alone(session, count):
     with pytest.raises(DatabaseError):
         session.execute("INSERT INTO dtsxpy_t VALUES (0)")
     assert rows(session, "SELECT COUNT(*) FROM dtsxpy_t") == [(count,)]
+
+
+def test_a_begin_without_its_commit_fails_the_transaction_around_it(session):
+    session.begin()
+    session.execute("BEGIN TRANSACTION")
+    with pytest.raises(DatabaseError, match="none has ended it"):
+        session.commit()
 
 
 def test_a_temporary_table_can_be_loaded(session):

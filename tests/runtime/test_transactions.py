@@ -99,6 +99,12 @@ def test_a_retained_connection_keeps_its_temporary_table_through_a_transaction(p
     assert stored(run) == [1]
 
 
+def test_a_begin_that_no_task_ends_fails_the_package(package, run):
+    package.sql("Open", package.oledb(), "BEGIN TRANSACTION INSERT T VALUES (1)")
+    assert "none has ended it" in run(package, fails=True).errors
+    assert stored(run) == []
+
+
 def test_a_bug_in_a_task_rolls_back_and_stops_its_siblings(package, run):
     probe(package, "Wait", lambda context: context.run.cancelled.wait(300))
     insert(package, package.oledb(), 1).then(probe(package, "Bug", raising(KeyError("bug"))))
@@ -132,7 +138,7 @@ def test_a_commit_that_fails_on_the_second_server_says_so(package, run, postgres
 
     def lose_the_server_after_the_first_phase(context):
         session = context.node.transaction._branches[1].shared.session
-        session.prepare = lambda: False
+        session.prepare = lambda: None
         others = "FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"
         rows_at(urls["B"], f"SELECT pg_terminate_backend(pid, 60000) {others}")
 

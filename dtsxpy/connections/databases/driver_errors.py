@@ -1,6 +1,7 @@
 """Turns the errors of ODBC drivers into DatabaseError."""
 
 import re
+from collections.abc import Iterable
 
 from dtsxpy.errors import DatabaseError
 
@@ -19,6 +20,8 @@ _ROW_NUMBERS = frozenset(
     | {4815, 4816, 4863, 4864, 4867, 4869, 8114, 8115, 8134, 8152, 8169}
 )
 _STATEMENT_TERMINATED = 3621
+# The server only mentions these, as when IGNORE_DUP_KEY drops a row, but drivers give them the states of errors.
+_NOTICES = frozenset({3604, 3606, 3607, _STATEMENT_TERMINATED})
 _FIXES = {
     1205: "Nothing of the statement was kept. Run the package again.",
     18456: "Check the user name and password.",
@@ -36,6 +39,14 @@ def without_sources(message: str) -> str:
 def sql_server_error(message: str, number: int, state: str = "") -> DatabaseError:
     row_fault = is_row_state(state) or number in _ROW_NUMBERS
     return DatabaseError(message, fix=_FIXES.get(number, ""), number=number, row_fault=row_fault)
+
+
+def raise_demoted_error(messages: Iterable[tuple[str, str]] | None) -> None:
+    """Where a call handles many rows and only some fail, ODBC reports success, and the error is among its messages."""
+    for label, text in messages or ():
+        found = re.fullmatch(r"\[(\w{5})\] \((-?\d+)\)", label)
+        if found and not found[1].startswith(("00", "01")) and int(found[2]) not in _NOTICES:
+            raise sql_server_error(without_sources(text), int(found[2]), found[1])
 
 
 def from_pyodbc(error: Exception, is_sql_server: bool) -> DatabaseError:

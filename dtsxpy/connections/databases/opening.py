@@ -79,7 +79,7 @@ def naming(connection: ResolvedConnection) -> Iterator[None]:
 
 
 def _open_sql_server(connection: ResolvedConnection, is_retained: bool) -> Session:
-    from dtsxpy.connections.databases.sql_server.driver import connect
+    from dtsxpy.connections.databases.sql_server.connecting import connect
     from dtsxpy.connections.databases.sql_server.session import SqlServerSession
 
     login = login_of(connection)

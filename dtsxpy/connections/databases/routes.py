@@ -97,7 +97,9 @@ class Databases:
                 self._idle = self._idle or IdleConnections()
             database = strings.first_of(strings.keywords(connection.replaced), strings.DATABASE)
             with naming(connection):
-                return postgres_session(connection.connection_string, database, self._paths, self._idle)
+                session = postgres_session(connection.connection_string, database, self._paths, self._idle)
+            session.is_retained = connection.settings.flag("RetainSameConnection")
+            return session
         if route_of(connection) == "jet":
             from dtsxpy.connections.databases.jet.session import JetSession
 

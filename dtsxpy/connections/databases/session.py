@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from dtsxpy.errors import PackageError
+from dtsxpy.errors import DatabaseError, PackageError
 from dtsxpy.values.tables import Table, TableColumn, TableStream
 from dtsxpy.values.types import DataType, Value
 
@@ -50,6 +50,11 @@ class LoadOptions:
     table_lock: bool = False
     all_or_nothing: bool = False
     timeout: int = 0
+
+
+def unbalanced_transaction() -> DatabaseError:
+    """T-SQL's COMMIT would only count down, and closing the session would then undo all in silence."""
+    return DatabaseError("A statement has begun a transaction, and none has ended it.", fix="Add the missing COMMIT.")
 
 
 class Loader(ABC):
@@ -122,9 +127,8 @@ class Session(ABC):
     def begin(self, isolation_level: int = 0) -> None:
         """`isolation_level` is .NET's number, or 0 for the server's default."""
 
-    def prepare(self) -> bool:
-        """The first phase of a commit that spans sessions. Whether the engine has now promised that it can commit."""
-        return False
+    def prepare(self) -> None:  # noqa: B027
+        """Raises where a commit is sure to fail, so that other sessions can still roll back. It promises nothing."""
 
     @abstractmethod
     def commit(self) -> None: ...

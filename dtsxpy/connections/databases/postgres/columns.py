@@ -6,14 +6,25 @@ import re
 from dtsxpy.tsql import types
 from dtsxpy.tsql.catalog import Column, folded
 from dtsxpy.tsql.dialects import DIALECTS
+from dtsxpy.tsql.translation.hosted import REFUSED
 from dtsxpy.tsql.types import MAX, SqlType
 
 _LONGEST_NAME = 63
 _SAME = {"boolean": "bit", "smallint": "smallint", "integer": "int", "bigint": "bigint", "real": "real"}
 _SAME |= {"double precision": "float", "date": "date", "uuid": "uniqueidentifier"}
 _NATIVE = {name: native for native, name in _SAME.items()} | {"tinyint": "smallint", "null": "integer"}
+_MOMENTS = {"timestamp without time zone": "datetime2", "time without time zone": "time"}
+_MOMENTS |= {"timestamp with time zone": "datetimeoffset"}
 _READ_INSTANT = "CAST(EXTRACT(EPOCH FROM {}) * 10000000 * 4096 + 2048 AS DECIMAL(38,0))"
 _WRITE_INSTANT = f"({DIALECTS['postgresql'].timestamp('floor({} * 0.0000244140625)')} AT TIME ZONE 'UTC')"
+_REFUSAL = DIALECTS["postgresql"].fail(
+    REFUSED,
+    "storing a datetimeoffset that is not in UTC or has a seventh digit, since PostgreSQL keeps only the microsecond."
+    " To store just that, create the column as timestamptz in PostgreSQL",
+    SqlType("datetimeoffset"),
+)
+# A packed value is its ticks times 4096, plus 2048, plus its minutes.
+_WRITE_EXACTLY = _WRITE_INSTANT.format(f"(CASE WHEN mod({{}} - 2048, 40960) <> 0 THEN {_REFUSAL} ELSE {{}} END)")
 
 
 def physical_name(name: str) -> str:
@@ -41,7 +52,7 @@ def adapted(column: Column) -> Column:
     """With the templates that its stored values need."""
     type = column.type
     if type.name == "datetimeoffset":
-        return column._replace(reader=_READ_INSTANT, writer=_WRITE_INSTANT)
+        return column._replace(reader=_READ_INSTANT, writer=_WRITE_EXACTLY)
     if type.family == "text" and type.is_padded:  # PostgreSQL drops the blanks of char(n) wherever it is used.
         return column._replace(reader=f"rpad({{}}, {type.length})")
     return (
@@ -65,9 +76,10 @@ def from_native(name: str, native: str) -> Column:
         return Column(name, types.decimal(*sizes))
     if kind == "numeric":
         return Column(name, types.decimal(38, 12), reader="CAST({} AS DECIMAL(38,12))")
-    moments = {"timestamp without time zone": "datetime2", "timestamp with time zone": "datetimeoffset"}
-    if moment := moments.get(kind, "time" if kind == "time without time zone" else ""):
-        return adapted(Column(name, SqlType(moment, scale=sizes[0] if sizes else 6)))
+    if kind in _MOMENTS:
+        column = Column(name, SqlType(_MOMENTS[kind], scale=sizes[0] if sizes else 6))
+        # Whoever chose timestamptz asked for the instant alone.
+        return column._replace(reader=_READ_INSTANT, writer=_WRITE_INSTANT) if "with time" in kind else column
     if kind == "bytea":
         return Column(name, types.LONG_BINARY)
     return Column(name, types.LONG_TEXT, reader="CAST({} AS TEXT)", writer=f"CAST({{}} AS {native})")

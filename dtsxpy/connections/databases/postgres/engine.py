@@ -116,7 +116,10 @@ class PostgresEngine(Backend):
         later = self._levels[self._levels.index(level) + 1 :]
         self._levels.remove(level)
         try:
-            if not self._levels and not later:
+            if not self._levels:
+                if keep and self.connection.info.transaction_status == psycopg.pq.TransactionStatus.INERROR:
+                    self.run("ROLLBACK")  # COMMIT would do the same, and report no error.
+                    raise DatabaseError("PostgreSQL has rolled the transaction back, after an earlier error.")
                 steps = ["COMMIT" if keep else "ROLLBACK"]
             else:
                 steps = [] if keep else [f"ROLLBACK TO level_{level}", *(f"SAVEPOINT level_{each}" for each in later)]

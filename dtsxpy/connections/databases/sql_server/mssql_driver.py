@@ -1,5 +1,6 @@
 """SQL Server through Microsoft's mssql-python, which reads into Arrow and has bulk copy."""
 
+import importlib.util
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -8,15 +9,15 @@ from typing import Any
 import polars as pl
 import pyarrow as pa
 
-from dtsxpy.connections.databases.driver_errors import sql_server_error, without_sources
+from dtsxpy.connections.databases.driver_errors import raise_demoted_error, sql_server_error, without_sources
 from dtsxpy.connections.databases.driver_values import ROWS_PER_FETCH, from_driver
 from dtsxpy.connections.databases.odbc_manager import odbc_string
 from dtsxpy.connections.databases.session import LoadOptions
 from dtsxpy.connections.databases.sql_server.driver import Driver, attributes_of, described_column
 from dtsxpy.connections.databases.sql_server.login import Login
-from dtsxpy.errors import ResourceError
+from dtsxpy.errors import ResourceError, Unsupported
 from dtsxpy.values.tables import TableColumn, TableStream
-from dtsxpy.values.types import DT
+from dtsxpy.values.types import DT, TEMPORALS
 
 _KEYWORDS = frozenset(
     {"Database", "UID", "PWD", "Trusted_Connection", "Authentication", "Encrypt", "TrustServerCertificate"}
@@ -30,17 +31,28 @@ _NULL_REFUSED = 515
 
 
 def takes(login: Login) -> bool:
-    return login.keywords.keys() <= _KEYWORDS | _LEFT_OUT
+    """Whether it is installed, and knows the login's keywords."""
+    return importlib.util.find_spec("mssql_python") is not None and login.keywords.keys() <= _KEYWORDS | _LEFT_OUT
+
+
+def _import_mssql() -> Any:
+    try:
+        import mssql_python
+    except (ImportError, OSError) as error:
+        fix = "Install the libraries that it needs: `apt-get install unixodbc libgssapi-krb5-2`."
+        raise ResourceError(f"mssql-python does not load: {error}.", fix=fix) from None
+    return mssql_python
+
+
+def bundled_odbc_driver() -> str:
+    """The path of its copy of Microsoft's ODBC driver, unless it is set to use another."""
+    provider = _import_mssql().get_native_provider_info()
+    return str(provider["driver_path"] or "") if provider["id"] == "msodbcsql18" else ""
 
 
 class MssqlDriver(Driver):
     def __init__(self, login: Login, server: str) -> None:
-        try:
-            import mssql_python
-        except (ImportError, OSError) as error:
-            fix = "Install the libraries that it needs: `apt-get install libltdl7 libgssapi-krb5-2`."
-            raise ResourceError(f"mssql-python does not load: {error}.", fix=fix) from None
-        self._module: Any = mssql_python
+        self._module, self._login_timeout = _import_mssql(), login.timeout
         # A pooled connection would bring one task's settings to the next.
         self._module.pooling(enabled=False)
         keywords = {"Server": server} | {name: value for name, value in login.keywords.items() if name in _KEYWORDS}
@@ -77,21 +89,23 @@ class MssqlDriver(Driver):
         while True:
             if by_rows:
                 rows = cursor.fetchmany(ROWS_PER_FETCH)
-                height, values = (
-                    len(rows),
-                    [_texts(*each) for each in zip(zip(*rows, strict=True), columns, strict=False)],
-                )
+                pairs = zip(zip(*rows, strict=True), columns, strict=False)
+                height = len(rows)
+                values: list[Any] = [_as_text(v) if each.type.kind is DT.WSTR else v for v, each in pairs]
             else:
                 batch = cursor.arrow_batch(ROWS_PER_FETCH)
                 height, values = batch.num_rows, [pl.Series(each) for each in batch.columns]
+            raise_demoted_error(cursor.messages)
             if height:
-                yield pl.DataFrame({str(i): from_driver(values[i], each.type) for i, each in enumerate(columns)})
+                frame = pl.DataFrame({str(i): from_driver(values[i], each.type) for i, each in enumerate(columns)})
+                _refuse_lost_digits(frame, columns, by_rows)
+                yield frame
             if height < ROWS_PER_FETCH:
                 return
 
     def bulk_copy(self, table: str, rows: pa.RecordBatchReader, options: LoadOptions) -> None:
         try:
-            with self._connection.cursor() as cursor:
+            with self.cursor(self._login_timeout) as cursor:  # It logs in within the cursor's timeout.
                 cursor.bulkcopy_arrow(
                     table,
                     rows,
@@ -116,6 +130,16 @@ class MssqlDriver(Driver):
         self._connection.close()
 
 
-def _texts(values: Sequence[Any], column: TableColumn) -> Any:
+def _as_text(values: Sequence[Any]) -> list[str | None]:
     """SSIS reads a sql_variant as text."""
-    return [None if each is None else str(each) for each in values] if column.type.kind is DT.WSTR else values
+    return [None if each is None else each.hex().upper() if isinstance(each, bytes) else str(each) for each in values]
+
+
+def _refuse_lost_digits(frame: pl.DataFrame, columns: Sequence[TableColumn], by_rows: bool) -> None:
+    """Its values end at the microsecond, but for a time in Arrow, and nothing tells whether a digit was lost."""
+    for values, (name, type, *_) in zip(frame, columns, strict=True):
+        if type.kind in TEMPORALS and type.scale == 7 and (by_rows or type.kind is not DT.DBTIME2) and values.count():
+            raise Unsupported(
+                f"The column '{name}' has seven digits of a second, and mssql-python reads only six.",
+                fix="Cast it to text or to six digits in the query, or install unixODBC, so that pyodbc can read it.",
+            )

@@ -2,19 +2,21 @@
 
 import re
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 from typing import Any
 
 import polars as pl
+import pyarrow as pa
 
 from dtsxpy.connections.databases.driver_errors import from_pyodbc
 from dtsxpy.connections.databases.driver_values import ROWS_PER_FETCH, from_driver
 from dtsxpy.connections.databases.odbc_manager import import_pyodbc, odbc_string
+from dtsxpy.connections.databases.session import LoadOptions
 from dtsxpy.connections.databases.sql_server.driver import Driver, attributes_of, described_column
 from dtsxpy.connections.databases.sql_server.login import Login
-from dtsxpy.errors import ResourceError
+from dtsxpy.errors import DatabaseError, ResourceError, Unsupported
 from dtsxpy.values import temporal
 from dtsxpy.values.column_casts import convert_as_driver
 from dtsxpy.values.tables import TableColumn, TableStream
@@ -22,6 +24,7 @@ from dtsxpy.values.types import DT, WSTR, DataType
 
 # ODBC's numbers for the types that pyodbc reads short of digits, or not at all.
 _TIMESTAMP, _TIME, _OFFSET, _USER_TYPE = 93, -154, -155, -151
+_VARIANT = -150
 # From WVARCHAR and VARBINARY to their LONG forms.
 _LONG_TYPES = {-9: -10, -3: -4}
 _TIMESTAMP_FIELDS = struct.Struct("<h5HI")
@@ -68,20 +71,24 @@ def driver_keywords(login: Login, server: str, driver: str) -> dict[str, str]:
     return {"Driver": driver, "Server": server} | keywords
 
 
-def connect(login: Login, server: str, driver: str) -> "PyodbcDriver":
+def connect(login: Login, server: str, driver: str, open_companion: Callable[[], Driver] | None = None) -> Driver:
     pyodbc, text = import_pyodbc(), odbc_string(driver_keywords(login, server, driver))
     try:
-        return PyodbcDriver(
-            pyodbc.connect(text, autocommit=True, timeout=login.timeout, attrs_before=attributes_of(login))
-        )
+        connection = pyodbc.connect(text, autocommit=True, timeout=login.timeout, attrs_before=attributes_of(login))
+        opened = PyodbcDriver(connection, open_companion)
     except pyodbc.Error as error:
         raise from_pyodbc(error, True) from None
+    # Bulk copy logs in again, and knows nothing of a token.
+    opened.has_bulk_copy = opened.has_companion and not login.access_token
+    return opened
 
 
 class PyodbcDriver(Driver):
-    def __init__(self, connection: Any) -> None:
+    def __init__(self, connection: Any, open_companion: Callable[[], Driver] | None = None) -> None:
         self._pyodbc = import_pyodbc()
         self._connection = connection
+        self._open_companion, self.has_companion = open_companion, open_companion is not None
+        self._companion: Driver | None = None
         # With FreeTDS, fast_executemany crashes the process.
         self.has_parameter_arrays = not _is_freetds(connection.getinfo(self._pyodbc.SQL_DRIVER_NAME))
 
@@ -98,6 +105,9 @@ class PyodbcDriver(Driver):
             yield
         except self._pyodbc.Error as error:
             raise from_pyodbc(error, True) from None
+        except UnicodeDecodeError:
+            fix = "LEFT and SUBSTRING can cut a character such as an emoji in two. Mend the value, or the query."
+            raise DatabaseError("The server sent text with half of a UTF-16 pair.", fix=fix) from None
 
     def result(self, cursor: Any) -> TableStream:
         columns = list(map(described_column, cursor.description))
@@ -107,7 +117,7 @@ class PyodbcDriver(Driver):
         """A column with a converter is described as text, so these are set only while rows are fetched."""
         converters: dict[int, Any] = {_USER_TYPE: lambda data: data}
         # Python's own classes lack the seventh digit of a second.
-        as_ticks = self.has_parameter_arrays and any(_is_moment(each.type) and each.type.scale == 7 for each in columns)
+        as_ticks = any(_is_moment(each.type) and each.type.scale == 7 for each in columns)
         if as_ticks:
             converters |= {_TIMESTAMP: _timestamp_ticks, _TIME: _time_ticks}
         for sql_type, converter in converters.items():
@@ -120,14 +130,28 @@ class PyodbcDriver(Driver):
     def _reset_converters(self) -> None:
         self._connection.clear_output_converters()
         self._connection.add_output_converter(_OFFSET, _offset_text)
+        self._connection.add_output_converter(_VARIANT, _refuse_variant)
 
     def input_size(self, sql_type: int, length: int, is_long: bool) -> tuple[int, int, int]:
         if is_long and not self.has_parameter_arrays:  # FreeTDS knows only the older long types.
             return _LONG_TYPES[sql_type], length, 0
         return super().input_size(sql_type, length, is_long)
 
+    def companion(self) -> Driver:
+        assert self._open_companion
+        self._companion = self._companion or self._open_companion()
+        return self._companion
+
+    def bulk_copy(self, table: str, rows: pa.RecordBatchReader, options: LoadOptions) -> None:
+        self.companion().bulk_copy(table, rows, options)
+
     def close(self) -> None:
-        self._connection.close()
+        try:
+            if self._companion:
+                with self._companion.errors():
+                    self._companion.close()
+        finally:
+            self._connection.close()
 
 
 def _is_moment(type: DataType) -> bool:
@@ -141,6 +165,12 @@ def _column(values: Sequence[Any], type: DataType, as_ticks: bool) -> pl.Series:
         ticks = pl.Series(values, dtype=pl.Int64)
         return (ticks // 10).cast(pl.Datetime("us")) if type.kind is DT.DBTIMESTAMP else ticks
     return from_driver(values, type)
+
+
+def _refuse_variant(data: bytes | None) -> None:
+    """pyodbc's own reading fails on integers, and gives an empty text for NULL and the driver's bytes for a time."""
+    if data is not None:
+        raise Unsupported("pyodbc cannot read a sql_variant.", fix="Cast it in the query, as to nvarchar(4000).")
 
 
 def _timestamp_ticks(data: bytes | None) -> int | None:

@@ -1,19 +1,27 @@
 """A session on SQL Server."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import polars as pl
 
-from dtsxpy.connections.databases.driver_errors import without_sources
-from dtsxpy.connections.databases.session import Direction, Loader, LoadOptions, Outcome, Parameter, Session
+from dtsxpy.connections.databases.driver_errors import raise_demoted_error, without_sources
+from dtsxpy.connections.databases.session import (
+    Direction,
+    Loader,
+    LoadOptions,
+    Outcome,
+    Parameter,
+    Session,
+    unbalanced_transaction,
+)
+from dtsxpy.connections.databases.sql_server.batches import OUTPUTS, Batch, batch_of
 from dtsxpy.connections.databases.sql_server.driver import Driver
 from dtsxpy.connections.databases.sql_server.types import Bound, bound
 from dtsxpy.connections.databases.sql_text import is_row_change, split_at_markers, with_markers
 from dtsxpy.errors import DatabaseError, PackageError, ResourceError
 from dtsxpy.values.column_casts import convert_as_driver, explain_conversion
-from dtsxpy.values.columns import series_of
 from dtsxpy.values.tables import Table, TableColumn, TableStream
 
 if TYPE_CHECKING:
@@ -28,13 +36,9 @@ _ISOLATION_LEVELS = {
     1048576: "SERIALIZABLE",
     16777216: "SNAPSHOT",
 }
-_OUTPUTS = "dtsxpy outputs"
-_ROWS_PER_ARRAY = 5000
+_ROWS_PER_ARRAY, _BYTES_PER_ARRAY = 5000, 32 << 20
+_SEVEN_DIGITS = r"^(datetime2|datetimeoffset|time)(\(7\))?$"
 _ROLLED_BACK = "The server has rolled the transaction back."
-
-
-def literal(text: str) -> str:
-    return "N'" + text.replace("'", "''") + "'"
 
 
 class SqlServerSession(Session):
@@ -45,77 +49,60 @@ class SqlServerSession(Session):
     def __init__(self, driver: Driver, is_retained: bool = False) -> None:
         self.driver = driver
         self.is_retained = is_retained
-        self._cursor: Any = None
+        # The running statement's driver and cursor, for `cancel`.
+        self._running: tuple[Driver, Any] | None = None
         self._described: dict[str, ServerTable] = {}
+        self._is_used = False
         self._has_begun = False
         self._is_rolled_back = False
         self._is_cancelled = False
 
     @contextmanager
-    def _statement(self, timeout: int = 0) -> Iterator[Any]:
+    def _statement(self, driver: Driver, timeout: int) -> Iterator[Any]:
         if self._is_rolled_back:
             raise DatabaseError(_ROLLED_BACK)
+        self._is_used = True
         try:
-            with self.driver.errors():
-                self._cursor = cursor = self.driver.cursor(timeout)
-                yield cursor
+            with driver.errors():
+                cursor = driver.cursor(timeout)
+                self._running = running = driver, cursor
+                try:
+                    yield cursor
+                finally:
+                    # A stream that its reader dropped ends whenever Python collects it.
+                    self._running = None if self._running is running else self._running
+                    with suppress(DatabaseError), driver.errors():
+                        cursor.close()
         except DatabaseError as error:
-            self._release()
+            self._is_cancelled = False
             # Some errors end the transaction. What follows must not then be committed statement by statement.
-            if self._has_begun and not self._can_commit():
+            if self._has_begun and not self._depth():
                 self._is_rolled_back, error.row_fault = True, False
             raise
-        finally:
-            self._release()
 
-    def _release(self) -> None:
-        cursor, self._cursor = self._cursor, None
-        with suppress(DatabaseError), self.driver.errors():
-            if cursor is not None:
-                cursor.close()
-
-    def _can_commit(self) -> bool:
+    def _depth(self) -> int:
+        """How many BEGINs are open, or 0 if there is no transaction that could commit."""
         has_begun, self._has_begun = self._has_begun, False
         try:
-            return bool(self.values("SELECT XACT_STATE(), @@TRANCOUNT")[0] >= (1, 1))
+            state, count = self.values("SELECT XACT_STATE(), @@TRANCOUNT")[0]
+            return int(count) if state == 1 else 0
         except DatabaseError:
-            return False
+            return 0
         finally:
             self._has_begun = has_begun
 
     def values(self, sql: str) -> list[tuple[Any, ...]]:
         return list(self.execute(sql).tables[-1].rows())
 
-    def _declare(self, cursor: Any, arguments: Sequence[Bound]) -> None:
-        cursor.setinputsizes([self.driver.input_size(each.sql_type, each.length, each.is_long) for each in arguments])
-
-    def _start(self, cursor: Any, sql: str, arguments: Sequence[Bound]) -> None:
-        if arguments:
-            self._declare(cursor, arguments)
-            cursor.execute(sql, [each.values[0] for each in arguments])
-        else:
-            cursor.execute(sql)
-
-    def _results(self, cursor: Any, outcome: Outcome) -> Iterator[TableStream]:
-        """To the batch's end, since an error late in it is raised only when its turn comes."""
-        while True:
-            outcome.messages += [without_sources(text) for _, text in cursor.messages or ()]
-            if cursor.description:
-                yield self.driver.result(cursor)
-            elif cursor.rowcount >= 0:
-                outcome.row_count = cursor.rowcount
-            if not cursor.nextset():
-                return
-
     def execute(self, sql: str, parameters: Sequence[Parameter] = (), timeout: int = 0) -> Outcome:
         outcome = Outcome()
-        with self._statement(timeout) as cursor:
-            self._start(cursor, *_batch(sql, parameters))
-            outcome.tables = [result.collect() for result in self._results(cursor, outcome)]
+        with self._statement(self.driver, timeout) as cursor:
+            results = _results(self.driver, cursor, batch_of(sql, parameters), outcome)
+            outcome.tables = [result.collect() for result in results]
         returned = [index for index, each in enumerate(parameters) if each.direction is not Direction.INPUT]
         if returned:
             table = outcome.tables.pop()
-            assert table.columns[0].name == _OUTPUTS
+            assert table.columns[0].name == OUTPUTS
             for index, column, values in zip(returned, table.columns, table.frame, strict=True):
                 conversion = values, column.type, parameters[index].type
                 converted, faults = convert_as_driver(*conversion)
@@ -125,12 +112,31 @@ class SqlServerSession(Session):
         return outcome
 
     def read(self, sql: str, parameters: Sequence[Parameter] = (), timeout: int = 0) -> TableStream:
+        return self._read(self.driver, batch_of(sql, parameters), timeout)
+
+    def read_cells(
+        self, wanted: Collection[str], sql: str, parameters: Sequence[Parameter] = (), timeout: int = 0
+    ) -> TableStream:
+        """The companion would not see a transaction, a temporary table or a setting, so it needs a fresh session."""
+        batch, is_fresh = batch_of(sql, parameters), not (self._is_used or self.is_retained)
+        by_companion = self.driver.has_companion and is_fresh and self._lacks_seventh_digit(batch, timeout)
+        return self._read(self.driver.companion() if by_companion else self.driver, batch, timeout)
+
+    def _lacks_seventh_digit(self, batch: Batch, timeout: int) -> bool:
+        """Whether the server can tell beforehand that no column of the result has one."""
+        try:
+            described = self.execute(batch.describing, timeout=timeout).tables[0]
+        except DatabaseError:  # As for a procedure with a temporary table.
+            return False
+        types = described.frame[:, [each.name for each in described.columns].index("system_type_name")]
+        return bool(len(types)) and not types.str.contains(_SEVEN_DIGITS).any()
+
+    def _read(self, driver: Driver, batch: Batch, timeout: int) -> TableStream:
         columns: list[TableColumn] = []
 
         def frames() -> Iterator[pl.DataFrame]:
-            with self._statement(timeout) as cursor:
-                self._start(cursor, *_batch(sql, parameters))
-                results = self._results(cursor, Outcome())
+            with self._statement(driver, timeout) as cursor:
+                results = _results(driver, cursor, batch, Outcome())
                 if (first := next(results, None)) is None:
                     raise PackageError("The query returned no result set.")
                 columns.extend(first.columns)
@@ -154,20 +160,26 @@ class SqlServerSession(Session):
         return True
 
     def execute_many(self, sql: str, arguments: Sequence[Bound], timeout: int) -> None:
+        """Only inside `atomically`."""
         rows = list(zip(*(each.values for each in arguments), strict=True))
         # mssql-python has no arrays of (max) values.
         as_arrays = self.driver.has_parameter_arrays and not any(each.is_long for each in arguments)
-        size = _ROWS_PER_ARRAY if as_arrays else 1
-        with self._statement(timeout) as cursor:
+        # Drivers set aside each parameter's full size for every row.
+        row_bytes = sum(2 * each.length + 16 for each in arguments)
+        size = min(_ROWS_PER_ARRAY, _BYTES_PER_ARRAY // row_bytes) if as_arrays else 1
+        # The rows of an array go on after an error. If that has ended the transaction, each would commit by itself.
+        guarded = f"IF @@TRANCOUNT = 0 RETURN; {sql}"
+        with self._statement(self.driver, timeout) as cursor:
             for start in self.until_cancelled(iter(range(0, len(rows), size))):
-                self._declare(cursor, arguments)
+                _declare(self.driver, cursor, arguments)
                 some = rows[start : start + size]
                 if len(some) > 1:
-                    cursor.executemany(sql, some)
+                    cursor.executemany(guarded, some)
                 else:
                     cursor.execute(sql, some[0])
+                raise_demoted_error(cursor.messages)
                 while cursor.nextset():
-                    pass
+                    raise_demoted_error(cursor.messages)
 
     def in_transaction(self) -> bool:
         """A package may have begun one with SQL of its own."""
@@ -208,11 +220,10 @@ class SqlServerSession(Session):
         self.execute(f"SET TRANSACTION ISOLATION LEVEL {level}; BEGIN TRANSACTION" if level else "BEGIN TRANSACTION")
         self._has_begun = True
 
-    def prepare(self) -> bool:
-        """SQL Server prepares only for a coordinator, so this just fails early where a commit is sure to."""
-        if self._is_rolled_back or not self._can_commit():
-            raise DatabaseError(_ROLLED_BACK)
-        return False
+    def prepare(self) -> None:
+        depth = 0 if self._is_rolled_back else self._depth()
+        if depth != 1:
+            raise unbalanced_transaction() if depth else DatabaseError(_ROLLED_BACK)
 
     def commit(self) -> None:
         self.prepare()
@@ -225,47 +236,40 @@ class SqlServerSession(Session):
 
     def until_cancelled(self, pieces: Iterator[T]) -> Iterator[T]:
         """For work of many steps, which cancelling one statement may not stop."""
-        self._is_cancelled = False
         for piece in pieces:
             if self._is_cancelled:
+                self._is_cancelled = False
                 raise DatabaseError("The load was cancelled.")
             yield piece
 
     def cancel(self) -> None:
         self._is_cancelled = True
-        with suppress(DatabaseError), self.driver.errors():
-            if (cursor := self._cursor) is not None:
+        if running := self._running:
+            driver, cursor = running
+            with suppress(DatabaseError), driver.errors():
                 cursor.cancel()
 
     def close(self) -> None:
-        self._release()
         with suppress(ResourceError), self.driver.errors():
             self.driver.close()
 
 
-def _batch(sql: str, parameters: Sequence[Parameter]) -> tuple[str, list[Bound]]:
-    """No ODBC driver returns output parameters or takes named ones, so each is a variable, selected at the end.
+def _declare(driver: Driver, cursor: Any, arguments: Sequence[Bound]) -> None:
+    cursor.setinputsizes([driver.input_size(each.sql_type, each.length, each.is_long) for each in arguments])
 
-    sp_executesql gives the statement the scope, the plan and the line numbers that it has with real parameters.
-    """
-    if not parameters:
-        return sql, []
-    names = ["@" + (each.name.lstrip("@") or f"dtsxpy_{index}") for index, each in enumerate(parameters)]
-    positional = [name for name, each in zip(names, parameters, strict=True) if not each.name]
-    pieces = split_at_markers(sql)
-    if len(pieces) - 1 != len(positional):
-        raise PackageError(f"The statement has {len(pieces) - 1} parameter marker(s), and {len(positional)} value(s).")
-    arguments, variables, signature, passed, selected = [], [], [], [], []
-    for index, (name, each) in enumerate(zip(names, parameters, strict=True)):
-        receives = each.direction is not Direction.INPUT
-        argument = bound(series_of([each.value], each.type), each.type, receives)
-        arguments.append(argument)
-        variables.append(f"@dtsxpy_value_{index} {argument.declared} = {argument.marker}")
-        signature.append(f"{name} {argument.declared}" + " OUTPUT" * receives)
-        passed.append(f"@dtsxpy_value_{index}" + " OUTPUT" * receives)
-        selected += [f"@dtsxpy_value_{index} AS [{_OUTPUTS}]"] * receives
-    statement = literal(with_markers(pieces, positional))
-    call = f"EXEC sp_executesql {statement}, {literal(', '.join(signature))}, {', '.join(passed)}"
-    return f"DECLARE {', '.join(variables)}; {call}" + (
-        f"; SELECT {', '.join(selected)}" if selected else ""
-    ), arguments
+
+def _results(driver: Driver, cursor: Any, batch: Batch, outcome: Outcome) -> Iterator[TableStream]:
+    """Runs the batch to its end, since an error late in it is raised only when its turn comes."""
+    if batch.arguments:
+        _declare(driver, cursor, batch.arguments)
+        cursor.execute(batch.sql, [each.values[0] for each in batch.arguments])
+    else:
+        cursor.execute(batch.sql)
+    while True:
+        outcome.messages += [without_sources(text) for _, text in cursor.messages or ()]
+        if cursor.description:
+            yield driver.result(cursor)
+        elif cursor.rowcount >= 0:
+            outcome.row_count = cursor.rowcount
+        if not cursor.nextset():
+            return

@@ -3,7 +3,8 @@
 from functools import cached_property
 from typing import Any
 
-from dtsxpy.connections.databases.sql_server.session import SqlServerSession, literal
+from dtsxpy.connections.databases.sql_server.batches import literal
+from dtsxpy.connections.databases.sql_server.session import SqlServerSession
 from dtsxpy.connections.databases.sql_server.types import column_type
 from dtsxpy.connections.databases.sql_text import bracketed, name_parts
 from dtsxpy.values.tables import TableColumn

@@ -95,18 +95,23 @@ def bound(values: pl.Series, type: DataType, receives: bool = False) -> Bound:
     if kind is DT.BOOL or (kind in INTEGERS and kind is not DT.UI8):
         return Bound((_NAMES | _WIDER)[kind], values.cast(pl.Int64).to_list(), _BIGINT)
     if kind in BINARIES:
-        length = max(magnitude(values.bin.size()), _LONGEST_BYTES)
+        length = _room(magnitude(values.bin.size()), _LONGEST_BYTES)
         long = receives or length > _LONGEST_BYTES
         return Bound(f"varbinary({'max' if long else 8000})", values.to_list(), _VARBINARY, length)
     if kind in TEXTS or kind in (DT.EMPTY, DT.NULL):
         # No character takes more units of UTF-16 than it takes bytes here.
-        length = max(magnitude(values.str.len_bytes()), _LONGEST_TEXT)
+        length = _room(magnitude(values.str.len_bytes()), _LONGEST_TEXT)
         long = receives or length > _LONGEST_TEXT
         # Compared with nvarchar, a varchar column could not use its index.
         narrow = kind in (DT.STR, DT.TEXT) and not receives and not values.str.contains(r"[^\x00-\x7F]").any()
         declared = f"{'varchar' if narrow else 'nvarchar'}({'max' if long else _LONGEST_TEXT})"
         return Bound(declared, values.to_list(), _WVARCHAR, length)
     return Bound(_declared(values, type), exact_text(values, type).to_list(), _WVARCHAR, 50)
+
+
+def _room(needed: int, longest: int) -> int:
+    """Little, since an array holds this much for each row. One of few sizes, since each makes a plan on the server."""
+    return next((size for size in (250, longest) if needed <= size), needed)
 
 
 def _declared(values: pl.Series, type: DataType) -> str:
