@@ -75,7 +75,8 @@ def inspect_command(
             inspection = examine(each, request)[0]
             inspection.matches = matches(inspection, query) if any(query) else []
             # A file that cannot be searched might have matched.
-            if inspection.matches or not any(query) or not inspection.loaded:
+            has_failed = any(each.rule in ("unreadable", "internal-error") for each in inspection.findings)
+            if inspection.matches or not any(query) or not inspection.loaded or has_failed:
                 statuses[inspection.status] += 1
                 severities.update(finding.severity for finding in inspection.findings)
                 if script_files:

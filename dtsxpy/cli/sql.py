@@ -1,6 +1,7 @@
 """dtsxpy sql"""
 
 import json
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
@@ -91,7 +92,8 @@ def sql_command(
     if format == "json":
         click.echo(tables.as_json(results[-1] if results else None))
     elif format == "csv" and results:
-        click.echo(tables.as_csv(results[-1]))
+        text = tables.as_csv(results[-1])
+        click.echo(printable(text) if sys.stdout.isatty() else text, color=True)  # Else click strips escape sequences.
     else:
         for table in results:
             tables.print_table(table)

@@ -1,7 +1,7 @@
 """Turns a path, of whatever kind, into the packages that it stands for."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -35,8 +35,11 @@ def find_packages(path: str | Path, password: str = "") -> Iterator[Found]:
     place = Path(path)
     try:
         if place.is_dir():
-            for file in walk_project_folders(place):
+            unreadable: list[OSError] = []
+            for file in walk_project_folders(place, unreadable.append):
                 yield from find_packages(file, password) if is_archive(file) or is_package_file(file) else ()
+            for each in unreadable:
+                yield Found(each.filename, failure=LoadError(f"The folder cannot be read: {each.strerror}."))
         elif is_archive(place):
             names = Archive(place).names
             yield from (Found(str(place / name), password) for name in names if name.lower().endswith(".dtsx"))
@@ -69,8 +72,8 @@ def _head(file: Path) -> bytes:
     return b""
 
 
-def walk_project_folders(folder: Path) -> Iterator[Path]:
-    for parent, folders, files in os.walk(folder):
+def walk_project_folders(folder: Path, on_unreadable: Callable[[OSError], None]) -> Iterator[Path]:
+    for parent, folders, files in os.walk(folder, onerror=on_unreadable):
         # The designer's build leaves copies of every package in these.
         skipped = ("bin", "obj") if any(name.lower().endswith(".dtproj") for name in files) else ()
         folders[:] = sorted(name for name in folders if name.lower() not in (".git", *skipped))

@@ -101,7 +101,7 @@ def _plan(path: Path, out: Path) -> tuple[dict[Path, Path], dict[Path, Path]]:
 
 def _files_below(folder: Path, out: Path) -> Iterator[Path]:
     earlier_output = None if folder.resolve().is_relative_to(out.resolve()) else out.resolve()
-    for file in walk_project_folders(folder):
+    for file in walk_project_folders(folder, _give_up):
         if not (earlier_output and Path(os.path.realpath(file.parent)).is_relative_to(earlier_output)):
             yield file
 
@@ -128,3 +128,8 @@ def _follow_up(migration: Migration) -> None:
         for each in migration.notes
         if each.outcome is not Outcome.EXACT or each.where not in unsettled
     ]
+
+
+def _give_up(error: OSError) -> None:
+    """A migration that left a folder out would look whole."""
+    raise error

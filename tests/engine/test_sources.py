@@ -1,3 +1,4 @@
+import os
 import zipfile
 from pathlib import Path
 
@@ -86,3 +87,18 @@ def test_the_limit_of_depth(package, run, tmp_path):
     container.sequence("S")
     with pytest.raises(LoadError, match="more than 128 deep"):
         load(package.save(tmp_path / "P.dtsx"))
+
+
+def test_a_folder_that_cannot_be_read_is_reported(tmp_path, monkeypatch):
+    (tmp_path / "closed").mkdir()
+    PackageXml("A").save(tmp_path / "open.dtsx")
+    scandir = os.scandir
+
+    def refuse_closed(path):  # Modes do not stop root.
+        if str(path).endswith("closed"):
+            raise PermissionError(13, "Permission denied", str(path))
+        return scandir(path)
+
+    monkeypatch.setattr(os, "scandir", refuse_closed)
+    found = {os.path.basename(each.path): str(each.failure or "") for each in find_packages(tmp_path)}
+    assert found == {"open.dtsx": "", "closed": "The folder cannot be read: Permission denied."}

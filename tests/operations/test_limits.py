@@ -6,8 +6,11 @@ import zipfile
 import openpyxl
 import pytest
 
+from dtsxpy.files.raw.header import RAW_FILE, RawColumn, header_of
+from dtsxpy.values.types import DT, DataType
 from tests.support.package_xml import PackageXml
 from tests.support.processes import Job
+from tests.support.servers import web_server
 from tests.support.stock_tasks import file_connection, stock_task, xml_source
 
 CAPS = {resource.RLIMIT_DATA: 2 << 30, resource.RLIMIT_CPU: 60}
@@ -133,6 +136,52 @@ def views_that_double(folder):
     return sql(folder, f"CREATE TABLE v0 (a int)\nGO\n{''.join(views)}SELECT * FROM v30")
 
 
+@refused("4096 grouping sets")
+def too_many_grouping_sets(folder):
+    cube = f"CUBE({', '.join(f'a + {n}' for n in range(12))})"
+    return sql(folder, f"SELECT 1 FROM (SELECT 1 AS a) t GROUP BY {cube}, {cube}, {cube}")
+
+
+@refused("64,000,000 characters")
+def views_that_repeat_a_long_text(folder):
+    views = (f"CREATE VIEW v{n + 1} AS SELECT a FROM v{n} UNION ALL SELECT a FROM v{n}\nGO\n" for n in range(10))
+    return sql(folder, f"CREATE VIEW v0 AS SELECT '{'x' * 4_000_000}' AS a\nGO\n{''.join(views)}SELECT * FROM v10")
+
+
+def dts_export(folder, code):
+    header = 'Attribute VB_Name = "Module1"\nPublic goPackageOld As New DTS.Package\n'
+    return "exec", written(folder / "P.bas", f"{header}Private Sub Main()\n{code}\nEnd Sub\n")
+
+
+@refused("40 deep")
+def deep_statements_in_an_export(folder):
+    return dts_export(folder, "If True Then\n" * 100_000)
+
+
+@refused("60 deep")
+def deep_parentheses_in_an_export(folder):
+    return dts_export(folder, "x = " + "(" * 100_000 + "1" + ")" * 100_000)
+
+
+@refused("150 operators")
+def a_long_run_of_operators_in_an_export(folder):
+    return dts_export(folder, "x = 1" + " + 1" * 100_000)
+
+
+@refused("limit of 1 GB")
+def a_huge_raw_value(folder):
+    header = header_of([RawColumn("A", DataType(DT.BYTES, 10))], RAW_FILE)
+    with (folder / "in.raw").open("wb") as file:
+        file.write(header + b"\0\xff\xff\xff\xff")
+        file.truncate(8 << 30)
+    package = PackageXml()
+    package.variable("N", "i4", 0)
+    output = package.data_flow().component("Microsoft.RawSource", properties={"FileName": r"C:\Data\in.raw"}).output()
+    output.column("A", "bytes(10)", external="A")
+    output.count("N")
+    return package
+
+
 @refused("limit 32")
 def a_procedure_that_calls_itself(folder):
     return sql(folder, "CREATE PROCEDURE p AS EXEC p\nGO\nEXEC p")
@@ -215,7 +264,25 @@ def deep_sql_on_a_workbook(folder):
 @pytest.mark.parametrize("name", CASES)
 def test_it_is_refused(tmp_path, name):
     case, saying = CASES[name]
-    words = case(tmp_path)
+    assert_refused(tmp_path, case(tmp_path), saying)
+
+
+def test_an_endless_reply_is_refused(tmp_path):
+    def endless(request):
+        request.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n")
+        while True:
+            request.wfile.write(b" " * (1 << 20))
+
+    with web_server(endless) as server:
+        server.handle_error = lambda *_: None  # The connection breaks when dtsxpy stops reading.
+        package = PackageXml()
+        package.variable("N", "i4", 0)
+        feed = package.connection("ODATA", "Feed", f"Service Document Url={server.url}")
+        package.data_flow().source("Microsoft.OData", feed, {"Id": "i4"}, {"CollectionName": "Parts"}).count("N")
+        assert_refused(tmp_path, package, "larger than 512 MB")
+
+
+def assert_refused(tmp_path, words, saying):
     if isinstance(words, PackageXml):
         words = "exec", words.save(tmp_path / "P.dtsx"), "--map-path", rf"C:\Data={tmp_path}", "/Rep", "E"
     job = Job(tmp_path, *words, limits=CAPS, env={"POLARS_MAX_THREADS": "2"}).finish()

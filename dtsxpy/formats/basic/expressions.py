@@ -52,6 +52,12 @@ class NotUnderstood(Exception):
     """Syntax that the parser does not know."""
 
 
+class PastLimit(Exception):
+    def __init__(self, what: str, line: int) -> None:
+        super().__init__(f"it has {what}, which is the limit")
+        self.line = line
+
+
 class Token(NamedTuple):
     """`word` is in lower case, and empty for a string or a date."""
 
@@ -142,18 +148,18 @@ class ExpressionParser:
         self.depth += 1
         try:
             if self.depth > _MOST_NESTED:
-                raise NotUnderstood
+                raise PastLimit(f"an expression more than {_MOST_NESTED} deep", self.token.line)
             if self.token.word in ("not", "-", "+"):
                 word = self.take().word
                 left = Expression("unary", word, (self.expression(_PRECEDENCE[word] if word == "not" else _NEGATION),))
             else:
                 left = self.primary()
-            for _ in range(_LONGEST_CHAIN):
+            for _ in range(_LONGEST_CHAIN + 1):
                 level = _PRECEDENCE.get(self.token.word, -1)
                 if level < lowest or self.token.word == "not":
                     return left
                 left = Expression("binary", self.take().word, (left, self.expression(level + 1)))
-            raise NotUnderstood
+            raise PastLimit(f"more than {_LONGEST_CHAIN} operators in one run", self.token.line)
         finally:
             self.depth -= 1
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from dtsxpy.formats.basic.expressions import Expression, ExpressionParser, NotUnderstood
+from dtsxpy.formats.basic.expressions import Expression, ExpressionParser, NotUnderstood, PastLimit
 
 _MODIFIERS = ("public", "private", "friend", "static", "global")
 _LOOPS = {"for": "next", "do": "loop", "while": "wend"}
@@ -89,7 +89,7 @@ class _Parser(ExpressionParser):
         found: list[Statement] = []
         self.nesting += 1
         if self.nesting > _MOST_NESTED:
-            raise BrokenBlock(self.token.line)
+            raise PastLimit(f"statements more than {_MOST_NESTED} deep", self.token.line)
         while not (self.is_at_closer() or (one_line and self.token.text == "\n")):
             if self.token.kind == "end":
                 self.take()

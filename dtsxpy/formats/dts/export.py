@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from dtsxpy.errors import LoadError
-from dtsxpy.formats.basic.expressions import Expression
+from dtsxpy.formats.basic.expressions import Expression, PastLimit
 from dtsxpy.formats.basic.statements import BrokenBlock, Module, Procedure, Statement, parse_module
 from dtsxpy.formats.dts.constants import folded
 from dtsxpy.formats.dts.objects import DtsObject, Unknown
@@ -55,6 +55,8 @@ class _Returned(Exception):
 def read_export(text: str) -> Export:
     try:
         reader = _Reader(parse_module(text))
+    except PastLimit as error:
+        raise LoadError(f"It cannot be read: {error}.").at(line=error.line) from None
     except BrokenBlock as error:
         raise LoadError(str(error), fix="Export the package again.").at(line=error.line) from None
     try:

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from functools import partial
 
-from dtsxpy.formats.basic.expressions import CONSTANTS, Expression, Literal
+from dtsxpy.formats.basic.expressions import CONSTANTS, Expression, Literal, PastLimit
 from dtsxpy.formats.basic.statements import Branch, BrokenBlock, Procedure, Statement, parse_module
 from dtsxpy.formats.vbscript import functions, operators, terms
 from dtsxpy.formats.vbscript.terms import EMPTY, NULL, STORED_TYPES, Kind, Term, Untranslatable
@@ -69,6 +69,8 @@ def evaluate(source: str, language: str, entry: str, host: Host) -> tuple[Varian
         raise Untranslatable(f"it is in {language}")
     try:
         return _Evaluation(source, host).run(entry or "Main")
+    except PastLimit as error:
+        raise Untranslatable(str(error), error.line) from None
     except BrokenBlock as error:
         raise Untranslatable("a block is not closed", error.line) from None
     except RecursionError:
