@@ -67,7 +67,8 @@ def new_database(url: str) -> str:
 
     name = f"test_{next(_database_numbers)}"
     with psycopg.connect(url, autocommit=True) as connection:
-        connection.execute(f"CREATE DATABASE {name}")
+        # Autovacuum visits template1, and copying that fails if a starved worker takes five seconds to leave.
+        connection.execute(f"CREATE DATABASE {name} TEMPLATE template0")
     return f"{url.rpartition('/')[0]}/{name}"
 
 
