@@ -105,6 +105,13 @@ def test_a_deadlock_is_never_ignored_and_leaves_no_change(package, database, ses
     assert rows(session, "SELECT sum(n) FROM t") == [(0,)]
 
 
+def test_a_statement_cannot_undo_the_packages_transaction_in_silence(package, database, session, run):
+    session.execute("CREATE TABLE t (n int)")
+    work = package.sequence("Work", TransactionOption=2)
+    work.sql("Insert", database, "INSERT INTO t VALUES (1)").then(work.sql("Undo", database, "ROLLBACK"))
+    assert "ROLLBACK cannot run inside" in run(package, fails=True).errors
+
+
 def test_a_refused_login_gives_the_servers_message_without_the_password(package, engine, request, run):
     kind, text = connection_to(engine, request)
     package.sql("Query", package.connection(kind, "Db", strings.with_keyword(text, ("pwd",), "wrong-one")), "SELECT 1")

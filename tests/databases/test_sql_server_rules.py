@@ -2,6 +2,7 @@
 
 from contextlib import nullcontext
 from datetime import datetime
+from types import SimpleNamespace
 
 import polars as pl
 import pytest
@@ -212,6 +213,12 @@ def test_outputs_are_selected_after_the_statement():
 def test_a_parameter_travels_in_a_form_that_no_driver_changes(spelling, text, declared, sent):
     type = data_type(spelling)
     assert bound(series_of([convert(text, WSTR, type), None], type), type)[:2] == (declared, [sent, None])
+
+
+def test_half_of_a_utf16_pair_is_an_error_with_a_cause():
+    driver = pyodbc_driver.PyodbcDriver(SimpleNamespace(getinfo=lambda what: "libmsodbcsql-18.so"))
+    with pytest.raises(DatabaseError, match="half of a UTF-16 pair"), driver.errors():
+        b"\x3d\xd8".decode("utf-16-le")  # As pyodbc does in fetching.
 
 
 def test_the_seventh_digit_is_read_from_odbcs_timestamp_structure():

@@ -1,1 +1,1 @@
-"""Database sessions, one file an engine."""
+"""Database sessions, one folder an engine."""

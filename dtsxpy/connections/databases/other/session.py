@@ -43,6 +43,7 @@ class DbApiSession(Session):
         self._quote = quote
         self._text_kinds = text_kinds
         self._has_begun = False
+        self._was_begun_by_sql = False
         self._is_broken = False
 
     @abstractmethod
@@ -132,11 +133,18 @@ class DbApiSession(Session):
     def execute(self, sql: str, parameters: Sequence[Parameter] = (), timeout: int = 0) -> Outcome:
         # A transaction that the package opens must be known here, or a load inside it would commit it.
         if control := _TRANSACTION_CONTROL.fullmatch(skeleton(sql)):
-            {"commit": self.commit, "rollback": self.rollback}.get(control[1].lower(), self.begin)()
+            self._control(control[1].upper())
             return Outcome()
         tables, outcome = self._run(sql, parameters, timeout, TableStream.collect)
         outcome.tables = tables
         return outcome
+
+    def _control(self, word: str) -> None:
+        if self._has_begun and not self._was_begun_by_sql:
+            fix = "Remove the statement, or set the task's TransactionOption to NotSupported."
+            raise DatabaseError(f"{word} cannot run inside the package's own transaction.", fix=fix)
+        {"COMMIT": self.commit, "ROLLBACK": self.rollback}.get(word, self.begin)()
+        self._was_begun_by_sql = self._has_begun
 
     def read(self, sql: str, parameters: Sequence[Parameter] = (), timeout: int = 0) -> TableStream:
         if whole := _WHOLE_TABLE.fullmatch(skeleton(sql)):
@@ -244,7 +252,7 @@ class DbApiSession(Session):
         self._end(self.connection.rollback)
 
     def _end(self, ending: Callable[[], object]) -> None:
-        self._has_begun = self._is_broken = False
+        self._has_begun = self._was_begun_by_sql = self._is_broken = False
         with self.guarded():
             try:
                 ending()
