@@ -98,7 +98,7 @@ class Databases:
             database = strings.first_of(strings.keywords(connection.replaced), strings.DATABASE)
             with naming(connection):
                 session = postgres_session(connection.connection_string, database, self._paths, self._idle)
-            session.is_retained = connection.settings.flag("RetainSameConnection")
+            session.is_shared = connection.settings.flag("RetainSameConnection")
             return session
         if route_of(connection) == "jet":
             from dtsxpy.connections.databases.jet.session import JetSession

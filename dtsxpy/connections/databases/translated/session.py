@@ -45,13 +45,13 @@ def _read_bulk(
 
 
 class TranslatedSession(Session):
-    """`is_retained` says that other tasks share the connection."""
+    """`is_shared` says that other tasks use it too, since it is retained or serves a package's transaction."""
 
     speaks_tsql = True
 
     def __init__(self, backend: Backend, database: str, paths: PathMap) -> None:
         self.backend = backend
-        self.is_retained = False
+        self.is_shared = False
         self.interpreter = Interpreter(backend, database, partial(_read_bulk, paths))
         self.loaders: list[TableLoader] = []
         self._described: tuple[object, list[Field]] = None, []  # A destination asks twice.
@@ -152,14 +152,14 @@ class TranslatedSession(Session):
             )
             load = Load(interpreter, interpreter.full_name(parse_name(table)), given, rules, options.keep_nulls)
             self.loaders.append(TableLoader(self, load, options))
-            is_shared = self.is_retained or interpreter.transactions
         # PostgreSQL undoes a load by a savepoint, which would take other tasks' statements with it.
-        is_sent_at_once = options.all_or_nothing and is_shared and not self.backend.is_exclusive
+        is_sent_at_once = options.all_or_nothing and self.is_shared and not self.backend.is_exclusive
         return SentAtFinish(self.loaders[-1]) if is_sent_at_once else self.loaders[-1]
 
     def begin(self, isolation_level: int = 0) -> None:
         with self.working() as interpreter:
             interpreter.transaction.begin()
+            self.is_shared = True
 
     def prepare(self) -> None:
         with self.working() as interpreter:
