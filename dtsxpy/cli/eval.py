@@ -29,6 +29,9 @@ def _answer(text: str) -> dict[str, str | None]:
 )
 def eval_command(expression: str | None, file: TextIO | None, format: str) -> int:
     """Evaluate an SSIS expression."""
+    if expression == "-h":
+        click.echo(click.get_current_context().get_help())
+        return 0
     if (expression is None) == (file is None):
         raise click.UsageError("Give either an expression or --file.")
     answers = [_answer(line) for line in file or [expression or ""]]

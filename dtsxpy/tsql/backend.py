@@ -10,9 +10,8 @@ import polars as pl
 
 from dtsxpy.errors import DtsError
 from dtsxpy.tsql.catalog import Column, Constraint, Definition, Name
-from dtsxpy.tsql.dialects import ERROR_MARK, Dialect
+from dtsxpy.tsql.dialects import ERROR_MARK, REFUSED, Dialect
 from dtsxpy.tsql.errors import Refusal, SqlError
-from dtsxpy.tsql.translation.hosted import REFUSED
 from dtsxpy.tsql.types import SqlType, data_type
 from dtsxpy.values.columns import dtype_of
 

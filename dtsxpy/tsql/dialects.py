@@ -14,6 +14,8 @@ from dtsxpy.values.types import Value
 
 # An error raised inside an engine carries this, SQL Server's number and the message.
 ERROR_MARK = "dtsxpy-error"
+# The number of one that is a Refusal.
+REFUSED = -1
 _TYPES = {
     "null": "INTEGER",
     "condition": "BOOLEAN",
@@ -104,9 +106,17 @@ class Dialect(ABC):
 
     def imported(self, sql: str, type: SqlType) -> str:
         if type.name in ("time", "datetime2") and not self.keeps_ticks(type):
+            sql = self.in_whole_microseconds(sql, type)
             # From year 1, so that the division rounds down.
             sql = self.timestamp(f"({self.divide(f'({sql} + 621355968000000000)', '10')} - 62135596800000000)")
         return self.cast(sql, type)
+
+    def in_whole_microseconds(self, ticks: str, type: SqlType) -> str:
+        """The same ticks, on their way into a timestamp. It refuses a seventh digit, which would be lost."""
+        if type.scale < 7:
+            return ticks
+        refusal = self.fail(REFUSED, "a seventh digit of a second, which PostgreSQL cannot hold", SqlType("bigint"))
+        return self.let(ticks, lambda v: f"(CASE WHEN {v} % 10 <> 0 THEN {refusal} ELSE {v} END)")
 
     def as_text(self, sql: str, type: SqlType) -> str:
         """A value of any type as text that `from_text` and Python can read back."""

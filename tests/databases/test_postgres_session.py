@@ -40,6 +40,9 @@ def test_a_seventh_digit_or_an_offset_is_refused(session, declared, spelling, te
         loader.write(series_of([None, value], type, "0").to_frame())
     with pytest.raises(Unsupported, match="seventh digit"):
         session.execute("INSERT dtsxpy_t VALUES (?)", [Parameter(value, type)])
+    for written in (f"'{text}'", f"(SELECT t FROM (VALUES ('{text}')) AS v (t))"):
+        with pytest.raises(Unsupported, match="seventh digit"):
+            session.execute(f"INSERT dtsxpy_t VALUES ({written})")
     assert rows(session) == []
 
 

@@ -42,6 +42,17 @@ def test_the_set_gives_what_single_rows_give(session, sql):
     assert list(together.rows()) == list(alone.rows())
 
 
+@pytest.mark.parametrize(("collation", "spellings"), [("CI_AI", ["é", "e"]), ("CI_AS", ["Maße", "Masse"])])
+def test_keys_that_only_the_column_takes_for_equal_each_change_the_row(session, collation, spellings):
+    session.execute(
+        f"CREATE TABLE t (code nvarchar(5) COLLATE Latin1_General_{collation}, n int);"
+        f"INSERT t VALUES (N'{spellings[0]}', 0)"
+    )
+    rows = Table([TableColumn("code", WSTR)], pl.DataFrame({"0": [*spellings, *"wxyz"]}))
+    assert session.execute_for_each("UPDATE t SET n = n + 1 WHERE code = ?", rows)
+    assert list(session.execute("SELECT n FROM t").tables[0].rows()) == [(2,)]
+
+
 @pytest.mark.parametrize(
     ("sql", "constraints"),
     [

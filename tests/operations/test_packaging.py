@@ -73,7 +73,8 @@ def test_help_explains_each_command_and_option(name):
     each = commands.get_command(None, name)
     assert not each.get_short_help_str(limit=64).endswith("...")
     assert [option.name for option in each.params if option.param_type_name == "option" and not option.help] == []
-    assert f"Usage: dtsxpy {name}" in CliRunner().invoke(commands, [name, "-h"]).output
+    short = "--help" if name == "exec" else "-h"  # There, -h is dtexec's /Help.
+    assert f"Usage: dtsxpy {name}" in CliRunner().invoke(commands, [name, short]).output
 
 
 @pytest.mark.parametrize(

@@ -9,14 +9,12 @@ from collections.abc import Callable, Sequence
 from datetime import date, datetime
 from decimal import Decimal
 
-from dtsxpy.tsql.dialects import ERROR_MARK, is_volatile
+from dtsxpy.tsql.dialects import ERROR_MARK, REFUSED, is_volatile
 from dtsxpy.tsql.errors import Refusal, SqlError
 from dtsxpy.tsql.translation.context import Scope, Typed, select_list
 from dtsxpy.tsql.types import SqlType
 from dtsxpy.values.types import Value
 
-# The number that marks a refusal among the errors raised inside an engine.
-REFUSED = -1
 _UNREACHABLE = "a function that is computed outside the engine, on values that cannot be listed beforehand"
 _READERS: dict[str, Callable[[str], Value]] = {
     "text": str,

@@ -76,9 +76,9 @@ def from_ticks(dialect: Dialect, sql: str, type: SqlType, minutes: str = "0", er
     if type.name == "datetimeoffset":
         utc = dialect.wide(f"({sql} - {minutes} * CAST({MINUTE} AS BIGINT) - {EPOCH})", 0)
         return Typed(dialect.cast(f"{utc} * {OFFSET_SPAN} + {OFFSET_SPAN // 2} + {minutes}", type), type)
-    return Typed(
-        dialect.cast(f"{sql} - {EPOCH}" if dialect.keeps_ticks(type) else timestamp_at(dialect, sql), type), type
-    )
+    if dialect.keeps_ticks(type):
+        return Typed(dialect.cast(f"{sql} - {EPOCH}", type), type)
+    return Typed(dialect.cast(timestamp_at(dialect, dialect.in_whole_microseconds(sql, type)), type), type)
 
 
 def _at_most(limit: int) -> Callable[[str], str]:

@@ -105,9 +105,9 @@ class EmbeddedEngine(Backend):
                     self.store.inbox.deliver()
             yield
         except (duckdb.Error, pl.exceptions.PolarsError, OSError) as error:
-            failure = translated_error(error)
-            self._failure = failure if self._depth else None
-            raise failure from None
+            # Not through a local, which would form a cycle with the traceback and keep a load's rows alive.
+            self._failure = translated_error(error) if self._depth else None
+            raise self._failure or translated_error(error) from None
 
     def rows(self, sql: str) -> list[tuple[Any, ...]]:
         with self._errors():

@@ -5,8 +5,7 @@ import re
 
 from dtsxpy.tsql import types
 from dtsxpy.tsql.catalog import Column, folded
-from dtsxpy.tsql.dialects import DIALECTS
-from dtsxpy.tsql.translation.hosted import REFUSED
+from dtsxpy.tsql.dialects import DIALECTS, REFUSED
 from dtsxpy.tsql.types import MAX, SqlType
 
 _LONGEST_NAME = 63

@@ -153,7 +153,9 @@ def _keys(condition: str, table: Definition, assigned: set[str], sent: list[Data
             # Values that differ in one type, as '1' and '01' do, can be equal in another.
             kinds = {types.data_type(column.type).kind, sent[int(found["marker"])].kind}
             if kinds <= TEXTS or kinds <= INTEGERS | DECIMALS or kinds in ({DT.GUID}, {DT.DBDATE}):
-                yield f"dtsxpy_{found['marker']}"
+                # The column's collation may take more texts for equal than the marker's does, so the loosest decides.
+                marker = f"dtsxpy_{found['marker']}"
+                yield f"CAST({marker} AS nvarchar(max)) COLLATE Latin1_General_CI_AI" if kinds <= TEXTS else marker
 
 
 def _declared(values: pl.Series, type: DataType) -> str:

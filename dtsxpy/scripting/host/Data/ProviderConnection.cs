@@ -42,7 +42,8 @@ namespace Dtsxpy.Data
         public override string Database => Keyword("Initial Catalog", "Database");
         public override string DataSource => Keyword("Data Source", "Server");
         public override string ServerVersion
-            => Convert.ToString(new ProviderCommand("SELECT SERVERPROPERTY('ProductVersion')", this).ExecuteScalar());
+            => (string)new ProviderCommand("SELECT CAST(SERVERPROPERTY('ProductVersion') AS nvarchar(128))", this)
+                .ExecuteScalar();
         public override ConnectionState State => number == 0 ? ConnectionState.Closed : ConnectionState.Open;
         public string Provider => Keyword("Provider");
         public override int ConnectionTimeout
