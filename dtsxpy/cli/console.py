@@ -22,7 +22,7 @@ def _clock(moment: datetime) -> str:
 
 
 def _stamp(moment: datetime) -> str:
-    return f"{moment:%Y-%m-%d %H:%M:%S.%f}"[:-4]
+    return moment.isoformat(" ", "milliseconds")[:22]
 
 
 class PlainConsole:

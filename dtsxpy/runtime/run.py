@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING, NamedTuple
 
 from dtsxpy.connections.databases.routes import Databases
@@ -48,7 +48,7 @@ class Run:
         self._interrupters: list[Callable[[], object]] = [self.sessions.cancel]
 
     def now(self) -> datetime:
-        clock = self.options.clock or datetime.now()
+        clock = self.options.clock or datetime.now(UTC).astimezone()
         return clock if clock.tzinfo else clock.astimezone()
 
     @property

@@ -140,13 +140,14 @@ def _days(text: pl.Series, form: str, shape: str) -> pl.Series:
 def _days_by_calendar(text: pl.Series, form: str, shape: str) -> pl.Series:
     """Looks each text up among the days of the years that a sample spans, and parses only the rest."""
     sample: list[str] = text.gather_every(len(text) // _SAMPLE).drop_nulls().to_list()
-    years = [int(year) for year in re.findall("[12][0-9]{3}", " ".join(sample))]
+    years = [int(year) for year in re.findall("(?:1[1-9]|2[0-9])[0-9]{2}", " ".join(sample))]
     if not years or (max(years) - min(years)) * 365 > len(text):
         return _days(text, form, shape)
     is_padded = form == _ISO_DAY or min(map(len, sample)) >= len("31/12/1999")
-    calendar = _calendar(min(years), max(years), form if is_padded else re.sub("%([dm])", r"%-\1", form))
+    first, last = min(years) - 1, max(years) + 1  # A sample seldom holds the extremes.
+    calendar = _calendar(first, last, form if is_padded else re.sub("%([dm])", r"%-\1", form))
     days_in = text.cast(calendar, strict=False).to_physical().cast(pl.Int32)
-    dates = (days_in + (date(min(years), 1, 1) - _EPOCH).days).cast(pl.Date)
+    dates = (days_in + (date(first, 1, 1) - _EPOCH).days).cast(pl.Date)
     if dates.null_count() > text.null_count():
         rest = (dates.is_null() & text.is_not_null()).arg_true()
         dates.scatter(rest, _days(text.gather(rest), form, shape))

@@ -16,7 +16,7 @@ from dtsxpy.model.pipeline import Column, Port
 from dtsxpy.model.settings import Settings
 from dtsxpy.values.collation import key_column
 from dtsxpy.values.column_casts import convert_column, explain_conversion
-from dtsxpy.values.columns import choose, frame_of, from_units, magnitude
+from dtsxpy.values.columns import frame_of, from_units, magnitude
 from dtsxpy.values.locales import Locale
 from dtsxpy.values.types import DT, FLOATS, I8, NUMBERS, R8, TEXTS, DataType
 
@@ -119,11 +119,13 @@ class _Groups:
         if measure.operation == "CountAll":
             return {"count": pl.repeat(1, frame.height, dtype=pl.Int64, eager=True)}
         values, type = frame[measure.source.lineage_id], measure.source.type
-        count = values.is_not_null().cast(pl.Int64)
-        if measure.operation == "Count":
-            return {"count": count}
+        states = {}
+        if measure.operation in ("Count", "Average"):
+            states["count"] = values.is_not_null().cast(pl.Int64)
         if measure.operation in ("Sum", "Average"):
-            return {"count": count, "sum": values.cast(pl.Float64) if type.kind in FLOATS else self.units(values)}
+            states["sum"] = values.cast(pl.Float64) if type.kind in FLOATS else self.units(values)
+        if states:
+            return states
         key = values if _is_own_key(measure) else key_column(values, type, self.locale, measure.flags)
         if measure.operation == "CountDistinct":
             return {"distinct": key.reshape((-1, 1)).arr.to_list() if len(key) else key.implode().clear()}
@@ -161,18 +163,15 @@ class _Groups:
             return states[f"key {index}" if _is_own_key(measure) else f"value {index}"], type
         if operation == "CountDistinct":
             return states[f"distinct {index}"].list.len().cast(pl.Int64), I8
-        count = states[f"count {index}"]
         if operation in ("Count", "CountAll"):
-            return count, I8
+            return states[f"count {index}"], I8
         type = R8 if type.kind in FLOATS else DataType(DT.NUMERIC, precision=38, scale=type.fraction_digits)
-        total = choose(
-            count > 0, states[f"sum {index}"] if type == R8 else from_units(states[f"sum {index}"], type), None
-        )
+        total = states[f"sum {index}"] if type == R8 else from_units(states[f"sum {index}"], type)
         if operation == "Sum":
             return total, type
         dividend = converted(ColumnRead(type, "total"), R8 if measure.column.type.kind in FLOATS else type, self.locale)
         average = Expression(arithmetic("/", dividend, ColumnRead(I8, "count"), self.locale), self.locale)
-        values, faults = average.over_frames()(pl.DataFrame({"total": total, "count": count}))
+        values, faults = average.over_frames()(pl.DataFrame({"total": total, "count": states[f"count {index}"]}))
         if faults is not None:
             raise PackageError(f"The average in '{measure.column.name}' overflows.")
         return values, average.type
@@ -203,4 +202,5 @@ def _merging(index: int, measure: _Measure) -> list[pl.Expr]:
         case "Maximum":
             return [key.max(), value.max_by(key)]
     # Floats are added in the order of their rows. Polars' own sum would change with batches and threads.
-    return [count.sum(), total.fill_null(0).cum_sum().last() if measure.source.type.kind in FLOATS else total.sum()]
+    added = total.fill_null(0).cum_sum().last() if measure.source.type.kind in FLOATS else total.sum()
+    return [pl.when(total.count() > 0).then(added)] + [count.sum()] * (measure.operation == "Average")

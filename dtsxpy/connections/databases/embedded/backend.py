@@ -56,7 +56,7 @@ class EmbeddedBackend(EmbeddedEngine):
         return self.journal is not None
 
     def insert(self, table: Definition, columns: Sequence[Column], query: str) -> int:
-        first = self.store.next_row(self.cursor, table)
+        first = self.store.next_row(lambda: self.cursor, table)
         names = "".join(f"{each.stored}, " for each in columns)
         values = "".join(f"c{place}, " for place in range(len(columns)))
         rows = f"SELECT {values}{first - 1} + ROW_NUMBER() OVER () FROM ({query})"
@@ -75,7 +75,7 @@ class EmbeddedBackend(EmbeddedEngine):
         if not is_whole or any(arriving_as(each.type) != each.type for each in columns):
             return False
         with self.store.writing, self._errors(reads=False):
-            first = self.store.next_row(self.cursor, table)
+            first = self.store.next_row(lambda: self.cursor, table)
             values = ", ".join(
                 f"({', '.join(map(self._literal, row, columns))}, {id})" for id, row in enumerate(rows, first)
             )
@@ -92,7 +92,7 @@ class EmbeddedBackend(EmbeddedEngine):
     def _shadow(self, table: Definition, columns: Sequence[Column], which: str) -> str:
         """Copies rows before they change. Returns a query for the copies."""
         assert self.journal
-        self.store.next_row(self.cursor, table)
+        self.store.next_row(lambda: self.cursor, table)
         # A deleted row keeps all its columns, also those whose drop waits for the commit.
         names, step = ", ".join([_ROW, *(each.stored for each in columns)]) if columns else "*", next(self.store.steps)
         shadow = self.journal.shadows.setdefault((table.id, names, self.store.alterations), f"data.shadow_{step}")

@@ -83,7 +83,7 @@ class EmbeddedEngine(Backend):
 
     def __init__(self, store: Store) -> None:
         self.store = store
-        self.cursor = store.database.cursor()
+        self._cursor: duckdb.DuckDBPyConnection | None = None
         self.journal: Journal | None = None
         self._depth = 0
         self._interruptible = threading.RLock()
@@ -93,6 +93,13 @@ class EmbeddedEngine(Backend):
         self._functions: list[int] = []
         self._doomed_scratch: list[str] = []
         store.open_backends.add(self)
+
+    @property
+    def cursor(self) -> duckdb.DuckDBPyConnection:
+        """Opened on first use, since a session that only adds to the inbox needs none."""
+        if self._cursor is None:
+            self._cursor = self.store.database.cursor()
+        return self._cursor
 
     @contextmanager
     def _errors(self, reads: bool = True) -> Iterator[None]:
@@ -311,7 +318,7 @@ class EmbeddedEngine(Backend):
     def interrupt(self) -> None:
         if self._interruptible.acquire(blocking=False):
             try:
-                for cursor in [self.cursor, *self._streams]:
+                for cursor in filter(None, [self._cursor, *self._streams]):
                     cursor.interrupt()
             finally:
                 self._interruptible.release()
@@ -319,7 +326,8 @@ class EmbeddedEngine(Backend):
     def close(self) -> None:
         while self._streams:
             self._streams.pop().close()
-        self.cursor.close()
+        if self._cursor:
+            self._cursor.close()
         for handle in self._functions:
             self.store.functions.pop(handle, None)
         self.store.open_backends.discard(self)

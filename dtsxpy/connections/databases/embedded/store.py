@@ -148,10 +148,10 @@ class Store:
             if f"data.{quoted(name)}" not in wanted:
                 run(f"DROP TABLE data.{quoted(name)}")
 
-    def next_row(self, cursor: duckdb.DuckDBPyConnection, table: Definition) -> int:
+    def next_row(self, cursor: Callable[[], duckdb.DuckDBPyConnection], table: Definition) -> int:
         """Rows have ids of our own, because DuckDB's change when it compacts a table."""
         if table.id not in self.next_rows:
-            (last,) = cursor.execute(f"SELECT MAX({DuckDb.ROW}) FROM {table.stored}").fetchall()[0]
+            (last,) = cursor().execute(f"SELECT MAX({DuckDb.ROW}) FROM {table.stored}").fetchall()[0]
             self.next_rows[table.id] = (last or 0) + 1
         return self.next_rows[table.id]
 
