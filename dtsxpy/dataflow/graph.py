@@ -1,5 +1,6 @@
 """Builds a data flow: binds columns by lineage id, and builds each component."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
@@ -75,6 +76,11 @@ def _build(setup: ComponentSetup, registry: Registry[type[Component]]) -> Compon
     refuse_unknown(_property_names(definition), component_class.properties, definition.kind)
     if _is_stray(setup):
         return None
+    replaced = [[each for each in port.columns if each.writable] for port in setup.inputs]
+    for columns in (*replaced, *(port.columns for port in definition.outputs)):
+        counts = Counter(each.lineage_id for each in columns)
+        if twice := next((each for each in columns if counts[each.lineage_id] > 1), None):
+            raise PackageError(f"It has the column '{twice.name}' twice, under one lineage id.")
     for port in setup.inputs:
         for column in port.columns:
             if column.lineage_id not in setup.schemas[port.id]:

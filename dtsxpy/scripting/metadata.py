@@ -11,6 +11,7 @@ from dtsxpy.errors import PackageError
 from dtsxpy.scripting.metadata_tables import Row, Tables
 
 logging.getLogger("dnfile").addHandler(logging.NullHandler())  # It logs each oddity, and we judge by the result.
+logging.getLogger("dnfile").propagate = False
 
 _CLR_DIRECTORY = 14
 _SIMPLE_TYPES = {

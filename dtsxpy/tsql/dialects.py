@@ -17,7 +17,6 @@ ERROR_MARK = "dtsxpy-error"
 # The number of one that is a Refusal.
 REFUSED = -1
 _TYPES = {
-    "null": "INTEGER",
     "condition": "BOOLEAN",
     "bit": "BOOLEAN",
     "tinyint": "SMALLINT",
@@ -31,7 +30,7 @@ _TYPES = {
     "time": "TIME",
     "datetimeoffset": "DECIMAL(38,0)",
 }
-_FAMILIES = {"text": "TEXT", "binary": "BYTEA", "temporal": "TIMESTAMP"}
+_FAMILIES = {"null": "INTEGER", "text": "TEXT", "binary": "BYTEA", "temporal": "TIMESTAMP"}
 _WORTH_NAMING = 160
 
 

@@ -50,6 +50,8 @@ def convert_column(
 ) -> Checked:
     if source == target and source.kind is not DT.WSTR:
         return Checked(values)
+    if target.kind in (DT.EMPTY, DT.NULL):  # Such a column is held as text.
+        target = WSTR
     single = converter(source, target, locale, fast_parse)
     if values.null_count() == len(values):
         return Checked(pl.Series(dtype=dtype_of(target)).extend_constant(None, len(values)))

@@ -1,5 +1,6 @@
 """Expected values follow Microsoft's pages on each transformation and on error handling in data."""
 
+import copy
 from decimal import Decimal
 
 from tests.support.flow_xml import IGNORE, REDIRECT
@@ -10,6 +11,14 @@ def test_derived_columns_all_see_the_original_values(package, run_flow):
     rows = source.derive({"a": (None, "b"), "b": (None, "a"), "sum": ("i8", "a + b")}).collect()
     run_flow(package)
     assert rows == [(2, 1, 3), (None, 3, None)]
+
+
+def test_a_column_that_is_listed_twice_is_refused(package, run_flow):
+    derived = package.data_flow().rows({"a": "i4"}, [(1,)]).derive({"b": ("i4", "a")})
+    derived.collect()
+    (column,) = derived.element.iter("outputColumn")
+    column.addnext(copy.deepcopy(column))
+    assert "'b' twice" in run_flow(package, fails=True).errors
 
 
 def test_a_failing_row_is_named_with_its_column_and_cause(package, run_flow):

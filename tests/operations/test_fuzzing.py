@@ -24,6 +24,10 @@ def test_damaged_input_is_read_or_refused(tmp_path, name):
     [
         ("tsql", "SELECT CAST(1e400 AS bigint)", "out of the range"),
         ("tsql", "CREATE TABLE t (a int) INSERT INTO t VALUES ()", "Incorrect syntax"),
+        ("tsql", "SET ON", "Incorrect syntax"),
+        ("tsql", "SELECT IDENTITY(int, 7 - 1, 1) n, 1 AS a INTO t", "must be numbers"),
+        ("tsql", 'SELECT * FROM "" (1)', "."),
+        ("jet_sql", "SELECT " + "9" * 400, "too large"),
     ],
 )
 def test_a_finding_is_refused(tmp_path, name, given, says):

@@ -208,14 +208,23 @@ def check_identity(session: "Interpreter", node: c.CheckIdentity) -> None:
                 backend.reseed(table, int(furthest), used=True)
 
 
+def _whole_number(node: n.Expression) -> int:
+    match node:
+        case n.Unary(("+" | "-") as sign, operand):
+            return _whole_number(operand) * (-1 if sign == "-" else 1)
+        case n.Literal(value, type) if type.is_number:
+            return int(value)
+    raise SqlError(102, "Incorrect syntax: the seed and the increment of IDENTITY must be numbers.")
+
+
 def without_identity(query: n.Query) -> tuple[n.Query, tuple[int, Column] | None]:
     """Takes IDENTITY(type, seed, step) out of the select list of SELECT INTO."""
     for place, item in enumerate(query.body.items if isinstance(query.body, n.Select) else ()):
         call = item.expression
         if isinstance(call, n.Call) and call.name == ("", "", "IDENTITY") and isinstance(query.body, n.Select):
-            kind, *numbers = (each for each in n.walk(call.arguments[::-1]) if isinstance(each, n.Literal))
-            signs = [-1 if isinstance(each, n.Unary) else 1 for each in call.arguments[1:]]
-            seed, step = [*(int(each.value) * sign for each, sign in zip(numbers, signs, strict=True)), 1, 1][:2]
+            kind, *numbers = call.arguments
+            assert isinstance(kind, n.Literal)
+            seed, step = [*map(_whole_number, numbers), 1, 1][:2]
             rest = query.body._replace(items=query.body.items[:place] + query.body.items[place + 1 :])
             return query._replace(body=rest), (place, Column(item.alias, kind.type, False, (seed, step)))
     return query, None

@@ -288,7 +288,7 @@ class QueryParser(ExpressionParser):
         if self.at(".") and name.name.startswith("@"):
             raise self.refuse(f"the XML method {self.peek().text}()")
         if self.at("(") and self.peek().key not in (*_BARE_HINTS, "SELECT"):
-            call = self.call([part for part in name if part], line)
+            call = self.call([part for part in name if part] or [""], line)
             return n.TableFunction(call, self.alias(), self.column_list())
         if self.at("FOR", "SYSTEM_TIME"):
             raise self.refuse("FOR SYSTEM_TIME")

@@ -334,6 +334,8 @@ class _Parser(ObjectParser):
             self.take(",")
             if options[-1] not in (*_SWITCHES, *_ALWAYS, *_HARMLESS):
                 raise self.refuse(f"SET {options[-1]}")
+        if not options:
+            raise self.error()
         state = self.next().key
         if changed := [option for option in options if _ALWAYS.get(option, state) != state]:
             raise Refusal(f"SET {changed[0]} {state}", self.peek(-1).line)

@@ -64,6 +64,8 @@ class Queries:
                 str(error).partition("\n\nLINE")[0].partition("Error: ")[2].replace("\n", " ")
             ) from None
         frame = pl.DataFrame(arrow.rename_columns(list(map(str, range(len(names))))))
+        if any(isinstance(each, pl.BaseExtension) for each in frame.dtypes):
+            raise DatabaseError("A number in the query is too large.")
         types = [_type_of(each) for each in frame.dtypes]
         values = {str(n): each.cast(dtype_of(type)) for n, (each, type) in enumerate(zip(frame, types, strict=True))}
         return Table(list(map(TableColumn, names, types)), frame_of(values, frame.height))
