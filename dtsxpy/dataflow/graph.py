@@ -76,17 +76,24 @@ def _build(setup: ComponentSetup, registry: Registry[type[Component]]) -> Compon
     refuse_unknown(_property_names(definition), component_class.properties, definition.kind)
     if _is_stray(setup):
         return None
-    replaced = [[each for each in port.columns if each.writable] for port in setup.inputs]
-    for columns in (*replaced, *(port.columns for port in definition.outputs)):
-        counts = Counter(each.lineage_id for each in columns)
-        if twice := next((each for each in columns if counts[each.lineage_id] > 1), None):
-            raise PackageError(f"It has the column '{twice.name}' twice, under one lineage id.")
+    _check_distinct(setup)
     for port in setup.inputs:
         for column in port.columns:
             if column.lineage_id not in setup.schemas[port.id]:
                 fix = "Open the data flow in the designer to mend its columns."
                 raise PackageError(f"Its input column '{column.name}' does not reach it.", fix=fix, code=0xC0047062)
     return component_class(setup)
+
+
+def _check_distinct(setup: ComponentSetup) -> None:
+    definition = setup.definition
+    if len({port.id for port in definition.outputs}) < len(definition.outputs):
+        raise PackageError("Two of its outputs have the same id.")
+    replaced = [[each for each in port.columns if each.writable] for port in setup.inputs]
+    for columns in (*replaced, *(port.columns for port in definition.outputs)):
+        counts = Counter(each.lineage_id for each in columns)
+        if twice := next((each for each in columns if counts[each.lineage_id] > 1), None):
+            raise PackageError(f"It has the column '{twice.name}' twice, under one lineage id.")
 
 
 def _is_stray(setup: ComponentSetup) -> bool:

@@ -73,3 +73,11 @@ def test_without_a_cache_a_row_sees_only_what_earlier_buffers_loaded(package, ru
     miss.to_table(database, "dbo.Part", AccessMode=0)
     run_flow(package)
     assert run_flow.sql("SELECT COUNT(*) FROM dbo.Part WHERE code = N'A'") == [(count,)]
+
+
+def test_an_output_column_that_copies_nothing_is_refused(package, run_flow):
+    source = package.data_flow().rows({"id": "i4"}, [(1,)])
+    match, _ = source.lookup(package.oledb(), "SELECT 1 AS id", {"id": "id"}, {})
+    match.column("name", "wstr(5)")
+    match.collect()
+    assert "'name' copies no column" in run_flow(package, fails=True).errors

@@ -3,6 +3,8 @@
 import copy
 from decimal import Decimal
 
+import pytest
+
 from tests.support.flow_xml import IGNORE, REDIRECT
 
 
@@ -13,12 +15,13 @@ def test_derived_columns_all_see_the_original_values(package, run_flow):
     assert rows == [(2, 1, 3), (None, 3, None)]
 
 
-def test_a_column_that_is_listed_twice_is_refused(package, run_flow):
+@pytest.mark.parametrize(("tag", "says"), [("outputColumn", "'b' twice"), ("output", "the same id")])
+def test_what_is_listed_twice_is_refused(package, run_flow, tag, says):
     derived = package.data_flow().rows({"a": "i4"}, [(1,)]).derive({"b": ("i4", "a")})
     derived.collect()
-    (column,) = derived.element.iter("outputColumn")
-    column.addnext(copy.deepcopy(column))
-    assert "'b' twice" in run_flow(package, fails=True).errors
+    (element,) = derived.element.iter(tag)
+    element.addnext(copy.deepcopy(element))
+    assert says in run_flow(package, fails=True).errors
 
 
 def test_a_failing_row_is_named_with_its_column_and_cause(package, run_flow):

@@ -91,7 +91,7 @@ def packages(content, folder):
         for finding in inspect(str(path)).findings:
             assert finding.rule != "internal-error", finding.message
         rehearsal = rehearse(Found(str(path)), None, 0, secrets_of)
-        assert not re.search(r"\b[A-Z]\w+(Error|Exception)\b", rehearsal.reason), rehearsal.reason
+        assert not re.search(r"\b(?!OnError)[A-Z]\w+(Error|Exception)\b", rehearsal.reason), rehearsal.reason
     finally:
         path.unlink()
 

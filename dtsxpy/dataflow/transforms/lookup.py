@@ -55,6 +55,9 @@ class Lookup(RowTransform):
             for each in (*setup.input.columns, *setup.output.columns)
             if (name := each.properties.get("CopyFromReferenceColumn"))
         ]
+        for column in setup.output.columns:
+            if not column.properties.get("CopyFromReferenceColumn"):
+                raise PackageError(f"The output column '{column.name}' copies no column of the reference table.")
         if not self.keys:
             raise PackageError("No input column is joined to the reference table.")
         references = settings.text("ParameterMap").replace("};", "}\0").replace(";", "\0").split("\0")
