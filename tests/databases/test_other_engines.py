@@ -127,6 +127,22 @@ def test_a_statement_can_time_out(session):
     assert rows(session, "SELECT 1") == [(1,)]
 
 
+def test_a_cursor_stays_open_until_its_cancelling_has_returned(session, monkeypatch):
+    interrupt, has_returned, events = session.interrupt, threading.Event(), []
+
+    def lingering(cursor):
+        interrupt(cursor)
+        has_returned.wait(0.3)
+        events.append("cancelled")
+
+    monkeypatch.setattr(session, "interrupt", lingering)
+    with pytest.raises(DatabaseError, match="timeout"):
+        session.execute("SELECT pg_sleep(60)", timeout=1)
+    events.append("returned")
+    has_returned.set()
+    assert events == ["cancelled", "returned"]
+
+
 def test_an_uncached_lookup_takes_answers_whose_types_differ(package, database, session, run_flow):
     session.execute("CREATE TABLE t (code char(4), price numeric)")
     session.execute(

@@ -84,7 +84,7 @@ class AlchemySession(DbApiSession):
         except self._driver.NotSupportedError:
             return False
 
-    def cancel(self) -> None:
+    def interrupt(self, cursor: Any) -> None:
         with suppress(self._driver.Error):
             if stop := getattr(self.connection, "cancel", None) or getattr(self.connection, "interrupt", None):
                 stop()

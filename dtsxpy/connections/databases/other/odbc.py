@@ -71,7 +71,6 @@ class OdbcSession(DbApiSession):
     def messages(self, cursor: Any) -> list[str]:
         return [text for _, text in cursor.messages or ()]
 
-    def cancel(self) -> None:
+    def interrupt(self, cursor: Any) -> None:
         with suppress(self._pyodbc.Error):
-            if self.cursor is not None:
-                self.cursor.cancel()
+            cursor.cancel()

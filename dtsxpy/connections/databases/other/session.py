@@ -39,7 +39,9 @@ class DbApiSession(Session):
         self.connection = connection
         self.engine = engine
         self.has_transactions = True
-        self.cursor: Any = None
+        self._running: Any = None
+        # ODBC frees a cursor or a connection even while another thread is cancelling it, and then crashes.
+        self._cancelling = threading.RLock()
         self._quote = quote
         self._text_kinds = text_kinds
         self._has_begun = False
@@ -52,6 +54,15 @@ class DbApiSession(Session):
 
     @abstractmethod
     def set_transactional(self, transactional: bool, isolation_level: int = 0) -> None: ...
+
+    @abstractmethod
+    def interrupt(self, cursor: Any) -> None:
+        """Stops the cursor's statement, from another thread."""
+
+    def cancel(self) -> None:
+        with self._cancelling:
+            if self._running is not None:
+                self.interrupt(self._running)
 
     def with_placeholders(self, pieces: list[str]) -> str:
         return "?".join(pieces)
@@ -66,8 +77,13 @@ class DbApiSession(Session):
     def _statement(self) -> Iterator[Any]:
         if self._is_broken:
             raise DatabaseError("The transaction cannot go on after the error before this one.")
-        with self.guarded(), closing(self.connection.cursor()) as self.cursor:
-            yield self.cursor
+        with self.guarded(), closing(self.connection.cursor()) as cursor:
+            self._running = cursor
+            try:
+                yield cursor
+            finally:
+                with self._cancelling:
+                    self._running = None
 
     @contextmanager
     def _within(self, timeout: int) -> Iterator[None]:

@@ -1,5 +1,6 @@
 """A session on SQL Server."""
 
+import threading
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -52,6 +53,8 @@ class SqlServerSession(Session):
         # The running statement's driver and cursor, for `cancel`.
         self._running: tuple[Driver, Any] | None = None
         self._described: dict[str, ServerTable] = {}
+        # ODBC frees a cursor or a connection even while another thread is cancelling it, and then crashes.
+        self._cancelling = threading.RLock()
         self._is_used = False
         self._has_begun = False
         self._is_rolled_back = False
@@ -70,7 +73,8 @@ class SqlServerSession(Session):
                     yield cursor
                 finally:
                     # A stream that its reader dropped ends whenever Python collects it.
-                    self._running = None if self._running is running else self._running
+                    with self._cancelling:
+                        self._running = None if self._running is running else self._running
                     with suppress(DatabaseError), driver.errors():
                         cursor.close()
         except DatabaseError as error:
@@ -244,12 +248,15 @@ class SqlServerSession(Session):
 
     def cancel(self) -> None:
         self._is_cancelled = True
-        if running := self._running:
-            driver, cursor = running
-            with suppress(DatabaseError), driver.errors():
-                cursor.cancel()
+        with self._cancelling:
+            if running := self._running:
+                driver, cursor = running
+                with suppress(DatabaseError), driver.errors():
+                    cursor.cancel()
 
     def close(self) -> None:
+        with self._cancelling:
+            self._running = None
         with suppress(ResourceError), self.driver.errors():
             self.driver.close()
 
